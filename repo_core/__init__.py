@@ -1,0 +1,1 @@
+"""Graphs, identity, search spaces and storage. Internal: programs import `nasrepo`."""
