@@ -1,0 +1,64 @@
+"""The `nasrepo` command. A subcommand's module is loaded only when it runs."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+# name: (module in cli_commands, its line in --help)
+COMMANDS = {
+    "demo": ("demo", "Do the whole job once, on real NAS-Bench-201 results."),
+    "import": ("import_tables", "Load results tables, all or nothing."),
+    "key": ("key", "Print the canonical keys of cells."),
+    "sql": ("sql", "Run a read-only query."),
+    "show": ("show", "Show all that is known of an architecture."),
+    "top": ("top", "List the best architectures."),
+    "space": ("space", "List search spaces, or sample from one."),
+    "protocol": ("protocol", "List the protocols that have results."),
+    "metric": ("metric", "List metrics, or add your own."),
+    "dataset": ("dataset", "Freeze labels as a dataset, or list the datasets."),
+    "augment": ("augment", "Materialize a dataset's permuted encodings."),
+    "fit": ("fit", "Fit a predictor to a dataset."),
+    "predict": ("predict", "Score a table's architectures with a model file."),
+    "evaluate": ("evaluate", "Measure how well models rank."),
+    "search": ("search", "Search for the best architecture."),
+    "db": ("db", "Create or upgrade the schema."),
+}
+
+
+class LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        return import_module(f"cli_commands.{COMMANDS[cmd_name][0]}").command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, line) for name, (_, line) in COMMANDS.items()])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        from cli_commands.terminal import reporting
+
+        with reporting():
+            return super().invoke(ctx)
+
+
+@click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.option(
+    "--db",
+    metavar="PATH|URL",
+    help="A SQLite file or a postgresql:// URL.  [default: $NASREPO_DB, else nasrepo.db]",
+)
+@click.version_option(package_name="nasrepo")
+def main(db: str | None) -> None:
+    """A SQL repository of neural architectures, with predictors and search.
+
+    New here? Run: nasrepo demo
+    """
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,82 @@
+"""A SQL repository of neural architectures, with predictors and search.
+
+    import nasrepo
+
+    repo = nasrepo.open("lab.db")
+    repo.import_table("results.csv", lab="mylab", task="cifar10")
+    repo.top(5, metric="valid_accuracy")
+    repo.sql("SELECT operation, count(*) FROM vertices GROUP BY operation")
+
+    repo.create_dataset("mine", metric="valid_accuracy")
+    repo.evaluate("mine", train_size=50, splits=3)
+    model = repo.fit("mine")
+    model.predict(nasrepo.sample(model.space, 1000)).sort("score").tail(5)
+
+Rows come as polars data frames. Bad input raises NasrepoError, and changes nothing.
+"""
+
+import os
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from repo_core.errors import NasrepoError
+from repo_core.progress import Progress
+
+if TYPE_CHECKING:
+    from nasrepo.cells import from_networkx, key, sample, to_networkx
+    from nasrepo.importing import ImportSummary
+    from nasrepo.models import Model, load_model
+    from nasrepo.repository import Repository
+    from repo_core.datasets import Dataset
+    from repo_core.lookup import Architecture
+    from search_driver.loop import SearchResult
+
+__all__ = [
+    "Architecture",
+    "Dataset",
+    "ImportSummary",
+    "Model",
+    "NasrepoError",
+    "Repository",
+    "SearchResult",
+    "from_networkx",
+    "key",
+    "load_model",
+    "open",
+    "sample",
+    "to_networkx",
+]
+
+# Loaded on first use, so that `import nasrepo` costs next to nothing.
+_HOMES = {
+    "nasrepo.cells": ("from_networkx", "key", "sample", "to_networkx"),
+    "nasrepo.importing": ("ImportSummary",),
+    "nasrepo.models": ("Model", "load_model"),
+    "nasrepo.repository": ("Repository",),
+    "repo_core.datasets": ("Dataset",),
+    "repo_core.lookup": ("Architecture",),
+    "search_driver.loop": ("SearchResult",),
+}
+
+
+def open(
+    location: str | os.PathLike[str] | None = None, *, progress: Progress | None = None
+) -> "Repository":
+    """The repository at a path or `postgresql://` URL; by default `$NASREPO_DB` or `nasrepo.db`.
+
+    The first call that writes creates it. Long work calls `progress(stage, done, total)`.
+    """
+    from nasrepo.repository import Repository
+
+    return Repository(location, progress)
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(module), name)
+    raise AttributeError(f"module 'nasrepo' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Strategies, oracles and the loop that joins them. Internal: programs import `nasrepo`."""

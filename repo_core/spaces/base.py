@@ -47,8 +47,6 @@ class Space(Protocol):
     """The name of each operation code in a graph. Stored rows depend on the order."""
     max_vertices: int
     n_architectures: int
-    spelling_columns: tuple[str, ...]
-    """Table columns that, joined by colons, make a spelling."""
     alias_schemes: Mapping[str, AliasScheme]
 
     def recognises(self, text: str) -> bool:

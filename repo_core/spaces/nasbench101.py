@@ -32,7 +32,6 @@ class NasBench101:
     vocabulary: tuple[str, ...] = VOCABULARY
     max_vertices = MAX_VERTICES
     n_architectures = 423_624
-    spelling_columns: tuple[str, ...] = ("matrix", "ops")
 
     def __init__(self) -> None:
         self.alias_schemes: Mapping[str, AliasScheme] = {
@@ -210,7 +209,9 @@ def _prune(spelled: Graphs) -> tuple[Graphs, dict[int, str]]:
     relabelled = np.tril(spelled.adjacency).any(axis=(1, 2))
     depths[relabelled] = spelled[relabelled].depths()
     padding = spelled.operations == ABSENT
-    wired = spelled.adjacency.any(axis=1) | spelled.adjacency.any(axis=2) if padding.any() else False
+    wired = (
+        spelled.adjacency.any(axis=1) | spelled.adjacency.any(axis=2) if padding.any() else False
+    )
 
     vertices, edges = pruned.n_vertices, pruned.n_edges
     allows = f"after pruning; {NAME} allows"
@@ -262,7 +263,11 @@ def _live_matrices() -> list[tuple[str, int]]:
 def _labelling(size: int, number: int) -> str:
     base = len(OPERATIONS)
     return ",".join(
-        ["input", *(OPERATIONS[number // base**place % base] for place in range(size - 2)), "output"]
+        [
+            "input",
+            *(OPERATIONS[number // base**place % base] for place in range(size - 2)),
+            "output",
+        ]
     )
 
 

@@ -32,7 +32,6 @@ class NasBench201:
     vocabulary: tuple[str, ...] = SHARED_OPERATIONS + OPERATIONS[SKIP + 1 :]
     max_vertices = len(EDGES) + 2
     n_architectures = 5_425
-    spelling_columns: tuple[str, ...] = ("arch",)
 
     def __init__(self) -> None:
         self.alias_schemes: Mapping[str, AliasScheme] = {

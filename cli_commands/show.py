@@ -1,0 +1,54 @@
+"""`nasrepo show`."""
+
+import click
+
+from cli_commands.options import output_option, repository, space_option
+from cli_commands.output import print_rows
+from cli_commands.terminal import say
+
+_TWINS_SHOWN = 5
+
+
+@click.command("show")
+@click.argument("arch", metavar="ARCH|KEY")
+@space_option
+@output_option
+def command(arch: str, space: str | None, output: str) -> None:
+    """Show an architecture's graph, spellings and results.
+
+    Name it by a spelling, an official hash, a name, or at least 8 digits of its key. CSV and JSON
+    hold its rows of the `results` view.
+
+    \b
+    nasrepo show 010001000:input,conv3x3-bn-relu,output
+    """
+    found = repository().show(arch, space)
+    if output != "table":
+        print_rows(found.results, output)
+        return
+
+    say(f"{found.key}  ({found.space})\n", err=False)
+    for _, position, operation in found.vertices.iter_rows():
+        arcs = found.edges.filter(source=position)["target", "multiplicity"].iter_rows()
+        targets = ", ".join(f"{to} (x{count})" if count > 1 else str(to) for to, count in arcs)
+        say(f"  {position} {operation}{' -> ' if targets else ''}{targets}", err=False)
+    if found.edges.is_empty():
+        say("  There is no path from input to output.", err=False)
+
+    spellings = found.spellings["spelling"].to_list()
+    spellings.sort(key=lambda spelling: spelling != found.spelling)
+    for number, spelling in enumerate(spellings[:_TWINS_SHOWN], 1):
+        say(f"\nSpelling {number} of {len(spellings)}: {spelling}", err=False)
+        for scheme, alias in found.aliases.filter(spelling=spelling)["scheme", "alias"].iter_rows():
+            say(f"{scheme}: {alias}", err=False)
+        results = found.results.filter(spelling=spelling)
+        if len(results):
+            results = results.with_columns(results["run"].str.split("/").list.last())
+            print_rows(
+                results["protocol", "lab", "run", "status", "metric", "value", "unit"], output
+            )
+    if len(spellings) > _TWINS_SHOWN:
+        say(
+            f"\n--output csv has the other {len(spellings) - _TWINS_SHOWN} spellings too.",
+            err=False,
+        )

@@ -1,0 +1,34 @@
+"""Bad rows, reported together."""
+
+from collections.abc import Callable
+from typing import Any
+
+import polars as pl
+
+from repo_core.errors import NasrepoError
+
+_SHOWN = 10
+
+
+class Problems:
+    def __init__(self, source: str) -> None:
+        self.source = source
+        self._found: list[tuple[int, str]] = []
+        self._count = 0
+
+    def add(self, line: int, cause: str) -> None:
+        self._count += 1
+        self._found = sorted([*self._found, (line, cause)])[:_SHOWN]
+
+    def add_rows(self, rows: pl.DataFrame, cause: Callable[[dict[str, Any]], str]) -> None:
+        """Add each of `rows`, which have a `line`."""
+        for row in rows.head(_SHOWN).iter_rows(named=True):
+            self.add(row["line"], cause(row))
+        self._count += max(len(rows) - _SHOWN, 0)
+
+    def raise_if_any(self) -> None:
+        lines = [f"{self.source}, row {line}: {cause}." for line, cause in self._found]
+        if self._count > len(lines):
+            lines.append(f"At least {self._count - len(lines):,} more are like these.")
+        if lines:
+            raise NasrepoError("\n".join(lines))

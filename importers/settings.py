@@ -1,0 +1,120 @@
+"""What the user says about a table: options, and the map file for wide ones."""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from repo_core.errors import NasrepoError, quote
+from repo_core.metrics import normal_name
+
+MAX_EPOCHS = 1_000_000_000
+_PROTOCOL_KEYS: dict[str, Any] = {"task": str, "epochs": int, "recipe": str}
+_FILE_KEYS = {"space": str, **_PROTOCOL_KEYS, "licence": str, "citation": str, "columns": dict}
+_COLUMN_KEYS = {
+    "metric": str,
+    "unit": str,
+    **_PROTOCOL_KEYS,
+    "seed": int,
+    "run": int,
+    "mean": bool,
+    "n_runs": int,
+    "missing": str | int | float | list,
+}
+_LEAST = {"epochs": 0, "run": 1, "n_runs": 1}
+
+
+@dataclass(frozen=True)
+class ColumnSettings:
+    """What one column is: a metric, or a role such as `arch` or `seed`."""
+
+    target: str
+    unit: str | None = None
+    task: str | None = None
+    epochs: int | None = None
+    recipe: str | None = None
+    seed: int | None = None
+    run: int | None = None
+    mean: bool = False
+    n_runs: int | None = None
+    missing: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Settings:
+    space: str | None = None
+    task: str | None = None
+    epochs: int | None = None
+    recipe: str | None = None
+    batch: str | None = None
+    licence: str | None = None
+    citation: str | None = None
+    encoding: str | None = None
+    columns: Mapping[str, ColumnSettings] = field(default_factory=dict)
+    """By normal name."""
+    units: Mapping[str, str] = field(default_factory=dict)
+    """By metric."""
+
+
+def read_settings(
+    map_file: str | os.PathLike[str] | None = None,
+    columns: Mapping[str, str] | None = None,
+    units: Mapping[str, str] | None = None,
+    **options: Any,
+) -> Settings:
+    """A map file's settings, overridden by the options that are not None."""
+    stated = {name: value for name, value in options.items() if value is not None}
+    _check(stated, dict.fromkeys(stated, str) | _PROTOCOL_KEYS, "The options")
+    mapped = Settings() if map_file is None else _read_map(Path(map_file).expanduser())
+    merged = dict(mapped.columns)
+    for source, target in (columns or {}).items():
+        before = merged.get(normal_name(source), ColumnSettings(""))
+        merged[normal_name(source)] = replace(before, target=normal_name(target))
+    units = {normal_name(metric): unit.strip() for metric, unit in (units or {}).items()}
+    return replace(mapped, columns=merged, units=units, **stated)
+
+
+def _read_map(path: Path) -> Settings:
+    try:
+        content = tomllib.loads(path.read_text("utf-8-sig"))
+    except OSError as error:
+        raise NasrepoError(f"The map file {path} cannot be read: {error.strerror}.") from None
+    except ValueError as error:
+        raise NasrepoError(f"The map file {path} is not TOML in UTF-8: {error}.") from None
+    _check(content, _FILE_KEYS, str(path))
+    columns = {
+        normal_name(source): _column(entry, f"{path}, column {quote(source)}")
+        for source, entry in content.pop("columns", {}).items()
+    }
+    return Settings(columns=columns, **content)
+
+
+def _column(entry: Any, place: str) -> ColumnSettings:
+    if isinstance(entry, str):
+        return ColumnSettings(normal_name(entry))
+    if not isinstance(entry, dict) or "metric" not in entry:
+        raise NasrepoError(f'{place}: write a name, or a table such as {{ metric = "params" }}.')
+    _check(entry, _COLUMN_KEYS, place)
+    mean = entry.pop("mean", "n_runs" in entry)
+    if mean + ("seed" in entry) + ("run" in entry) > 1 or ("n_runs" in entry and not mean):
+        raise NasrepoError(f"{place}: give only one of seed, run and mean; n_runs goes with mean.")
+    markers = entry.pop("missing", [])
+    missing = tuple(map(str, markers if isinstance(markers, list) else [markers]))
+    return ColumnSettings(normal_name(entry.pop("metric")), mean=mean, missing=missing, **entry)
+
+
+def _check(content: Mapping[str, Any], kinds: Mapping[str, Any], place: str) -> None:
+    for name, value in content.items():
+        if name not in kinds:
+            raise NasrepoError(f"{place}: {quote(name)} is not a setting ({', '.join(kinds)}).")
+        if not isinstance(value, kinds[name]) or isinstance(value, bool) != (kinds[name] is bool):
+            wanted = {str: "text in quotes", int: "a whole number", bool: "true or false"}
+            raise NasrepoError(
+                f"{place}: {name} is {value!r}, but must be {wanted.get(kinds[name], 'another type')}."
+            )
+        if name in _LEAST and not _LEAST[name] <= value <= MAX_EPOCHS:
+            raise NasrepoError(
+                f"{place}: {name} is {value}, but must be from {_LEAST[name]} to {MAX_EPOCHS:,}."
+            )

@@ -1,0 +1,43 @@
+"""What can be done with cells alone, without a repository."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from repo_core.errors import NasrepoError, require_at_least
+from repo_core.identity import identify
+from repo_core.sampling import sample_space
+from repo_core.spaces import get_space, space_for
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+
+def key(arch: str, space: str | None = None) -> str:
+    """The key of a spelling's architecture."""
+    return identify(space_for(space, arch), [arch]).keys[0]
+
+
+def sample(space: str, count: int = 10, *, seed: int = 0) -> pl.DataFrame:
+    """The spelling and key of `count` different random architectures."""
+    require_at_least(0, seed=seed)
+    return sample_space(get_space(space), count, np.random.default_rng(seed))
+
+
+def to_networkx(arch: str, space: str | None = None, *, canonical: bool = False) -> "nx.DiGraph":
+    """A cell as written, or with `canonical` the pruned graph behind its key."""
+    from repo_core import interchange
+
+    convert = interchange.architecture_graph if canonical else interchange.spelling_graph
+    return convert(space_for(space, arch), arch)
+
+
+def from_networkx(graph: "nx.DiGraph", space: str | None = None) -> str:
+    """The spelling of a graph that has an `operation` on each vertex, or on each edge."""
+    from repo_core import interchange
+
+    space = space or graph.graph.get("space")
+    if space is None:
+        raise NasrepoError("Name the graph's space, as in from_networkx(graph, 'nasbench101').")
+    return interchange.spelling_of(get_space(space), graph)

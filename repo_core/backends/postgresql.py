@@ -1,0 +1,78 @@
+"""A repository in a PostgreSQL database."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, cast
+
+import polars as pl
+import psycopg
+from sqlalchemy import URL, Connection, Engine, NullPool, create_engine
+
+from repo_core.backends.base import FETCH_SIZE, Rows, fetch_batches
+from repo_core.errors import NasrepoError
+from repo_core.progress import Progress
+
+_WRITE_LOCK = int.from_bytes(b"nasrepo")
+_CONNECT_SECONDS = "15"
+# Compiling the views' many subqueries takes longer than running them.
+_SETTINGS = "SET jit = off; SET work_mem = '64MB'; SET cursor_tuple_fraction = 1"
+
+
+class Postgresql:
+    driver_error: type[Exception] = psycopg.Error
+
+    def __init__(self, url: URL) -> None:
+        public = URL.create("postgresql", url.username, None, url.host, url.port, url.database)
+        self.name = public.render_as_string()
+        query = {"connect_timeout": _CONNECT_SECONDS, **url.query, "client_encoding": "utf8"}
+        self._url = url.set(drivername="postgresql+psycopg", query=query)
+
+    def engine(self, *, create: bool) -> Engine:
+        return create_engine(self._url, poolclass=NullPool)
+
+    def is_missing(self) -> bool:
+        return False
+
+    def check_vacant(self, connection: Connection) -> None:
+        """A repository may share its database with other tables."""
+
+    @contextmanager
+    def begin_read(self, connection: Connection) -> Iterator[None]:
+        connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+        _raw(connection).execute(_SETTINGS)
+        yield
+
+    def begin_write(self, connection: Connection, progress: Progress) -> None:
+        progress("Waiting for other writers", 0, 1)
+        # Whatever the server's default, a writer must see what was committed while it waited.
+        connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
+        _raw(connection).execute(_SETTINGS)
+        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})")
+
+    def stream(self, connection: Connection, query: str) -> Iterator[tuple[list[str], Rows]]:
+        # The server declares a cursor only for a single query: no COMMIT, SET or COPY gets by.
+        with _raw(connection).cursor(name="nasrepo") as cursor:
+            yield from fetch_batches(cursor.execute(query.encode()))
+
+    def append(self, connection: Connection, table: str, rows: pl.DataFrame) -> None:
+        statement = f"COPY {table} ({', '.join(rows.columns)}) FROM STDIN (FORMAT csv)"
+        with _raw(connection).cursor().copy(statement.encode()) as copy:
+            for part in rows.iter_slices(FETCH_SIZE):
+                copy.write(part.write_csv(include_header=False))
+
+    def analyze(self, connection: Connection, tables: Sequence[str]) -> None:
+        connection.exec_driver_sql(f"ANALYZE {', '.join(tables)}")
+
+    def back_up(self, label: str) -> None:
+        """A server's backups are its administrator's."""
+
+    def explain(self, error: Exception) -> BaseException:
+        details = cast(psycopg.Error, error).diag
+        cause = (details.message_primary or " ".join(str(error).split())).rstrip(".")
+        if isinstance(error, psycopg.errors.SyntaxError):
+            cause += " (queries are read-only: one SELECT, WITH or VALUES)"
+        return NasrepoError(f"{self.name}: {cause}. {details.message_hint or ''}".strip())
+
+
+def _raw(connection: Connection) -> psycopg.Connection[Any]:
+    return cast(psycopg.Connection[Any], connection.connection.driver_connection)

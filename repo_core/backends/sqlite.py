@@ -1,0 +1,164 @@
+"""A repository in a SQLite file.
+
+It keeps SQLite's rollback journal: WAL corrupts files on the network mounts of clusters.
+"""
+
+import sqlite3
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from itertools import chain, count
+from pathlib import Path
+from typing import Any, cast
+
+import polars as pl
+from sqlalchemy import Connection, Engine, NullPool, create_engine
+
+from repo_core.backends.base import Rows, fetch_batches
+from repo_core.errors import NasrepoError
+from repo_core.progress import Progress
+
+_PATIENCE_SECONDS = 1800
+_CACHE_KIB = 96 * 1024
+_MAX_PARAMETERS = 999
+_READING = {
+    sqlite3.SQLITE_SELECT,
+    sqlite3.SQLITE_READ,
+    sqlite3.SQLITE_FUNCTION,
+    sqlite3.SQLITE_RECURSIVE,
+}
+_DESCRIBING = {"table_info", "table_xinfo", "table_list", "index_list", "index_info"}
+
+
+class Sqlite:
+    driver_error: type[Exception] = sqlite3.Error
+
+    def __init__(self, path: Path) -> None:
+        self.name = str(path)
+        self.path = path.expanduser().absolute()
+
+    def engine(self, *, create: bool) -> Engine:
+        return create_engine("sqlite://", creator=lambda: self._open(create), poolclass=NullPool)
+
+    def _open(self, create: bool) -> sqlite3.Connection:
+        if not self.path.parent.is_dir():
+            raise NasrepoError(f"{self.name} cannot be created: its folder does not exist.")
+        # Readers ask for `rw` too: only then can they roll back what a killed writer left.
+        uri = f"{self.path.as_uri()}?mode={'rwc' if create else 'rw'}"
+        raw = sqlite3.connect(uri, uri=True, isolation_level=None)
+        try:
+            _when_free(raw, "PRAGMA synchronous = FULL")
+            _when_free(raw, f"PRAGMA cache_size = -{_CACHE_KIB}")
+            raw.execute("PRAGMA foreign_keys = ON")
+        except BaseException:
+            raw.close()
+            raise
+        # Python sees Ctrl-C only while it runs, so let it run during long statements.
+        raw.set_progress_handler(lambda: 0, 1_000_000)
+        return raw
+
+    def is_missing(self) -> bool:
+        if self.path.is_dir():
+            raise NasrepoError(f"{self.name} is a folder, not a repository. Name a file in it.")
+        return not self.path.exists()
+
+    def check_vacant(self, connection: Connection) -> None:
+        # SQLite takes a file of one byte for an empty database.
+        used = connection.exec_driver_sql("SELECT 1 FROM main.sqlite_master").first()
+        if used or self.path.stat().st_size == 1:
+            raise self._not_a_repository()
+
+    @contextmanager
+    def begin_read(self, connection: Connection) -> Iterator[None]:
+        raw = _raw(connection)
+        raw.execute("PRAGMA query_only = ON")
+        raw.execute("BEGIN")
+        _when_free(raw, "SELECT count(*) FROM sqlite_master")
+        # `query_only` alone would allow ATTACH, VACUUM INTO and switching itself off.
+        raw.set_authorizer(_allow_reading)
+        try:
+            yield
+        finally:
+            if not connection.invalidated:
+                raw.set_authorizer(None)
+
+    def begin_write(self, connection: Connection, progress: Progress) -> None:
+        progress("Waiting for other writers", 0, 1)
+        _when_free(_raw(connection), "BEGIN IMMEDIATE")
+
+    def stream(self, connection: Connection, query: str) -> Iterator[tuple[list[str], Rows]]:
+        yield from fetch_batches(_raw(connection).execute(query))
+
+    def append(self, connection: Connection, table: str, rows: pl.DataFrame) -> None:
+        def insert(n_rows: int) -> str:
+            slots = ", ".join([f"({', '.join('?' * rows.width)})"] * n_rows)
+            return f"INSERT INTO {table} ({', '.join(rows.columns)}) VALUES {slots}"
+
+        # Many rows a statement: most of the time goes to starting each one.
+        group = _MAX_PARAMETERS // rows.width
+        for part in rows.iter_slices(200 * group):
+            values = chain.from_iterable(zip(*(column.to_list() for column in part), strict=True))
+            whole, rest = divmod(len(part), group)
+            flat, size = list(values), group * rows.width
+            groups = (flat[at * size : (at + 1) * size] for at in range(whole))
+            _raw(connection).executemany(insert(group), groups)
+            if rest:
+                _raw(connection).execute(insert(rest), flat[whole * size :])
+
+    def analyze(self, connection: Connection, tables: Sequence[str]) -> None:
+        """SQLite needs no statistics: the views and the merge fix their own join order."""
+
+    def back_up(self, label: str) -> Path:
+        names = (f"{self.path.name}.{label}{f'.{n}' if n else ''}.bak" for n in count())
+        copy = next(path for path in map(self.path.with_name, names) if not path.exists())
+        copy.touch(self.path.stat().st_mode)
+        with closing(self._open(create=False)) as source, closing(sqlite3.connect(copy)) as target:
+            source.backup(target)
+        return copy
+
+    def explain(self, error: Exception) -> BaseException:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code == sqlite3.SQLITE_INTERRUPT:
+            return KeyboardInterrupt()
+        if code == sqlite3.SQLITE_NOTADB:
+            return self._not_a_repository()
+        if code == sqlite3.SQLITE_AUTH or str(error) == "not authorized":
+            return NasrepoError("Queries are read-only, and the database refused this one.")
+        if code == sqlite3.SQLITE_CORRUPT:
+            return NasrepoError(f"{self.name} is damaged or cut short ({error}). Restore a copy.")
+        if code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN):
+            return NasrepoError(f"{self.name}: {error}. Check its and its folder's permissions.")
+        return NasrepoError(f"{self.name}: {str(error).rstrip('.')}.")
+
+    def _not_a_repository(self) -> NasrepoError:
+        return NasrepoError(
+            f"{self.name} is not a nasrepo repository. Name one, or a new file, with --db."
+        )
+
+
+def _raw(connection: Connection) -> sqlite3.Connection:
+    return cast(sqlite3.Connection, connection.connection.driver_connection)
+
+
+def _when_free(raw: sqlite3.Connection, statement: str) -> None:
+    """Wait for a lock in short spells, since SQLite's own waiting is deaf to Ctrl-C."""
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    raw.execute("PRAGMA busy_timeout = 250")
+    while True:
+        try:
+            raw.execute(statement).fetchall()
+            break
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+    raw.execute(f"PRAGMA busy_timeout = {_PATIENCE_SECONDS * 1000}")
+
+
+def _allow_reading(action: int, subject: str | None, *_: Any) -> int:
+    allowed = (
+        action in _READING
+        or (action == sqlite3.SQLITE_PRAGMA and str(subject).lower() in _DESCRIBING)
+        # Asked on the first use of a table-valued function, though nothing is written.
+        or (action == sqlite3.SQLITE_UPDATE and subject == "sqlite_master")
+    )
+    return sqlite3.SQLITE_OK if allowed else sqlite3.SQLITE_DENY

@@ -1,0 +1,90 @@
+"""The small named things: spaces, protocols and metrics."""
+
+from dataclasses import asdict
+
+import polars as pl
+
+from repo_core import tables
+from repo_core.database import Session
+from repo_core.errors import NasrepoError
+from repo_core.metrics import PER_DEVICE, Metric, Metrics
+from repo_core.protocols import Protocol, chance
+from repo_core.spaces import Space
+
+# What the imports that stand hold, without reading a run.
+COVERAGE = """
+    SELECT DISTINCT sp.name AS space, t.name AS task, p.epochs, p.recipe, p.name AS protocol,
+           l.name AS lab, e.name AS metric, i.space_id, c.protocol_id, i.lab_id, c.metric_id
+    FROM nr_coverage c
+    JOIN nr_import i ON i.id = c.import_id
+    JOIN nr_space sp ON sp.id = i.space_id
+    JOIN nr_lab l ON l.id = i.lab_id
+    JOIN nr_protocol p ON p.id = c.protocol_id
+    JOIN nr_task t ON t.id = p.task_id
+    JOIN nr_metric e ON e.id = c.metric_id
+    WHERE c.import_id NOT IN (SELECT import_id FROM nr_retracted_import)"""
+_RUN_COUNTS = """
+    SELECT a.space_id, r.protocol_id, r.lab_id,
+           count(DISTINCT s.architecture_id) AS architectures, count(*) AS runs
+    FROM nr_run r CROSS JOIN nr_spelling s CROSS JOIN nr_architecture a
+    WHERE s.id = r.spelling_id AND a.id = s.architecture_id
+      AND EXISTS (SELECT 1 FROM nr_standing_measurement m WHERE m.run_id = r.id)
+    GROUP BY 1, 2, 3"""
+
+
+def space_id(session: Session, space: Space) -> int:
+    found = session.id_of(tables.space, space.name)
+    for code, name in enumerate(space.vocabulary):
+        session.execute(
+            "INSERT INTO nr_operation VALUES (:space, :code, :name) ON CONFLICT DO NOTHING",
+            space=found,
+            code=code,
+            name=name,
+        )
+    return found
+
+
+def protocol_id(session: Session, protocol: Protocol) -> int:
+    return session.id_of(
+        tables.protocol,
+        protocol.name,
+        task_id=session.id_of(tables.task, protocol.task, chance=chance(protocol.task)),
+        epochs=protocol.epochs,
+        recipe=protocol.recipe,
+        lab_id=protocol.owner and session.id_of(tables.lab, protocol.owner),
+    )
+
+
+def stored_metrics(session: Session) -> Metrics:
+    rows = session.execute("SELECT name, unit, higher_is_better, is_cost FROM nr_metric")
+    return Metrics(
+        Metric(name, unit, bool(higher), bool(cost)) for name, unit, higher, cost in rows
+    )
+
+
+def add_metric(session: Session, metric: Metric) -> None:
+    known = stored_metrics(session).find(metric.name) or PER_DEVICE.get(metric.name)
+    if known not in (None, metric):
+        raise NasrepoError(
+            f"The metric {metric.name} is already defined otherwise; pick another name."
+        )
+    session.id_of(tables.metric, **asdict(metric))
+
+
+def stored_architectures(session: Session) -> dict[str, int]:
+    return dict(session.execute("SELECT space, count(*) FROM architectures GROUP BY 1").all())  # type: ignore[arg-type]
+
+
+def protocol_list(session: Session) -> pl.DataFrame:
+    """A row for each protocol, space and lab that has results."""
+    names = ["protocol", "space", "task", "epochs", "recipe", "lab"]
+    ids = ["space_id", "protocol_id", "lab_id"]
+    coverage = session.rows(COVERAGE).cast({"metric": pl.String})
+    metrics = pl.col("metric").sort().str.join(", ").alias("metrics")
+    return (
+        coverage.group_by(*names, *ids)
+        .agg(metrics)
+        .join(session.rows(_RUN_COUNTS), on=ids)
+        .select(*names, "architectures", "runs", "metrics")
+        .sort("space", "task", "protocol", "lab")
+    )

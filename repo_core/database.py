@@ -1,0 +1,176 @@
+"""Transactions: the one place that commits, rolls back and translates database errors."""
+
+import getpass
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any, cast
+
+import polars as pl
+from sqlalchemy import Connection, CursorResult, Engine, Table, insert, select, text
+from sqlalchemy.exc import DBAPIError
+
+from repo_core import versions
+from repo_core.backends.base import Backend, Rows
+from repo_core.errors import NasrepoError
+from repo_core.frames import frame_of
+from repo_core.progress import Progress, silent
+
+
+class NoRepositoryError(NasrepoError):
+    """Nothing has been written to this location yet."""
+
+
+@dataclass(frozen=True)
+class Session:
+    """An open connection, with the few ways in which the program uses one."""
+
+    connection: Connection
+    backend: Backend
+
+    def execute(self, statement: str, **parameters: Any) -> CursorResult[Any]:
+        return self.connection.execute(text(statement), parameters)
+
+    def stream(self, query: str) -> Iterator[tuple[list[str], Rows]]:
+        """Batches of rows. The text goes to the database as it is, so it may hold users' SQL."""
+        return self.backend.stream(self.connection, query)
+
+    def frame(self, query: str, schema: Mapping[str, Any] | None = None) -> pl.DataFrame:
+        return frame_of(self.stream(query), schema)
+
+    def rows(self, query: str, **parameters: Any) -> pl.DataFrame:
+        """The few rows of a query with bound parameters."""
+        result = self.execute(query, **parameters)
+        return frame_of([(list(result.keys()), result.all())])
+
+    def append(self, table: str, rows: pl.DataFrame) -> None:
+        self.backend.append(self.connection, table, rows)
+
+    def analyze(self, *tables: str) -> None:
+        self.backend.analyze(self.connection, tables)
+
+    def insert(self, table: Table, **values: Any) -> int:
+        """Add a row and return its id."""
+        statement = insert(table).values(values)
+        return cast(Any, self.connection.execute(statement).inserted_primary_key)[0]
+
+    def id_of(self, table: Table, name: str, **values: Any) -> int:
+        """The id of a named row, added if need be. Writers take turns, so none can race."""
+        found = self.connection.scalar(select(table.c.id).where(table.c.name == name))
+        return self.insert(table, name=name, **values) if found is None else found
+
+
+@dataclass(frozen=True)
+class Upgrade:
+    before: str | None
+    after: str
+    backup: Path | None
+
+
+class Database:
+    def __init__(self, backend: Backend, progress: Progress = silent) -> None:
+        self.backend = backend
+        self.progress = progress
+
+    @cached_property
+    def _reader(self) -> Engine:
+        return self.backend.engine(create=False)
+
+    @cached_property
+    def _writer(self) -> Engine:
+        return self.backend.engine(create=True)
+
+    @contextmanager
+    def read(self) -> Iterator[Session]:
+        """A read-only snapshot of an existing repository."""
+        if self.backend.is_missing():
+            raise self._no_repository()
+        with self._connect(self._reader) as session, self.backend.begin_read(session.connection):
+            if not self._exists(session):
+                raise self._no_repository()
+            yield session
+
+    @contextmanager
+    def connect(self) -> Iterator[Session]:
+        """A connection for temporary tables and then `transaction`. It holds no lock yet."""
+        self.backend.is_missing()
+        with self._connect(self._writer) as session:
+            yield session
+
+    @contextmanager
+    def locked(self, session: Session, *, keep: bool = True) -> Iterator[None]:
+        """A transaction under the write lock, whatever the schema's version."""
+        session.connection.commit()
+        with session.connection.begin() as transaction:
+            self.backend.begin_write(session.connection, self.progress)
+            if versions.stored_version(session.connection) is None:
+                self.backend.check_vacant(session.connection)
+            yield
+            if not keep:
+                transaction.rollback()
+
+    @contextmanager
+    def transaction(self, session: Session, *, keep: bool = True) -> Iterator[None]:
+        """Write all or nothing; a new repository's schema is part of the same transaction."""
+        with self.locked(session, keep=keep):
+            if not self._exists(session):
+                versions.migrate(session.connection)
+            yield
+
+    @contextmanager
+    def write(self) -> Iterator[Session]:
+        with self.connect() as session, self.transaction(session):
+            yield session
+
+    def upgrade(self) -> Upgrade:
+        """Create the schema or bring it up to date, after copying a SQLite file."""
+        with self.connect() as session, self.locked(session):
+            before, backup = versions.stored_version(session.connection), None
+            if before is not None and before > versions.HEAD:
+                raise versions.version_error(self.backend.name, before)
+            if before != versions.HEAD:
+                backup = self.backend.back_up(before) if before else None
+                versions.migrate(session.connection)
+            return Upgrade(before, versions.HEAD, backup)
+
+    @contextmanager
+    def _connect(self, engine: Engine) -> Iterator[Session]:
+        try:
+            with engine.connect() as connection:
+                yield Session(connection, self.backend)
+        except DBAPIError as error:
+            raise self.backend.explain(cast(Exception, error.orig)) from None
+        except self.backend.driver_error as error:
+            raise self.backend.explain(error) from None
+
+    def _exists(self, session: Session) -> bool:
+        version = versions.stored_version(session.connection)
+        if version is None:
+            self.backend.check_vacant(session.connection)
+        elif version != versions.HEAD:
+            raise versions.version_error(self.backend.name, version)
+        return version is not None
+
+    def _no_repository(self) -> NoRepositoryError:
+        return NoRepositoryError(
+            f"There is no repository at {self.backend.name}. Start one with `nasrepo import` or "
+            "`nasrepo demo`, or name another with --db."
+        )
+
+
+def signature() -> dict[str, str]:
+    """Who is writing, and when."""
+    try:
+        user = getpass.getuser()
+    except (KeyError, OSError):  # containers often run under a uid that has no name
+        user = f"uid {os.getuid()}"
+    return {"created_by": user, "created_at": datetime.now(UTC).isoformat(timespec="seconds")}
+
+
+def id_list(ids: Any) -> str:
+    """Integers, for `IN (...)`."""
+    return ", ".join(str(int(number)) for number in ids) or "NULL"

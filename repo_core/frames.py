@@ -1,0 +1,53 @@
+"""Database rows as data frames."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from decimal import Decimal
+from typing import Any
+
+import polars as pl
+
+_NATIVE = ({str}, {int}, {bool}, set())
+
+
+def frame_of(
+    batches: Iterable[tuple[list[str], Sequence[Sequence[Any]]]],
+    schema: Mapping[str, Any] | None = None,
+) -> pl.DataFrame:
+    """Join batches of rows; without a `schema`, each column's type comes from its values."""
+    frames = []
+    for names, rows in batches:
+        columns = zip(*rows, strict=True) if rows else [()] * len(names)
+        named = zip(_distinct(names), columns, strict=True)
+        frames.append(
+            pl.DataFrame(
+                pl.Series(name, values, schema[name]) if schema else _series(name, values)
+                for name, values in named
+            )
+        )
+    return pl.concat(frames, how="vertical_relaxed")
+
+
+def _series(name: str, values: Sequence[Any]) -> pl.Series:
+    """SQLite may mix types in a column, and PostgreSQL has many that are best shown as text."""
+    kinds = set(map(type, values)) - {type(None)}
+    if kinds in _NATIVE:
+        return pl.Series(name, values)
+    if kinds == {Decimal} and all(v is None or v.as_tuple().exponent == 0 for v in values):
+        return _series(name, [value if value is None else int(value) for value in values])
+    convert = float if kinds <= {int, float, Decimal} else _text
+    return pl.Series(name, [value if value is None else convert(value) for value in values])
+
+
+def _text(value: Any) -> str:
+    return value.hex() if isinstance(value, bytes) else str(value)
+
+
+def _distinct(names: Sequence[str]) -> list[str]:
+    distinct: list[str] = []
+    for name in names:
+        candidate, copy = name, 1
+        while candidate in distinct:
+            copy += 1
+            candidate = f"{name}_{copy}"
+        distinct.append(candidate)
+    return distinct

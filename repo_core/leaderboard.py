@@ -1,0 +1,85 @@
+"""The best architectures of a selection."""
+
+from collections.abc import Iterator, Mapping
+
+import polars as pl
+
+from repo_core import labels
+from repo_core.database import Session
+from repo_core.metrics import read_limit
+from repo_core.selection import Scope, cost_scope
+
+_FIRST_CANDIDATES = 2_000
+_MOST_CANDIDATES = 50_000
+
+
+def top(
+    session: Session, scope: Scope, count: int, limits: Mapping[str, str | float]
+) -> pl.DataFrame:
+    """rank, key, spelling, value, runs, spellings and each limited metric."""
+    costs = [cost_scope(session, scope, name) for name in limits]
+    bounds = [read_limit(c.metric, limit) for c, limit in zip(costs, limits.values(), strict=True)]
+    sign = -1 if scope.metric.higher_is_better else 1
+
+    for architectures, threshold in _candidates(session, scope, count):
+        values = labels.read_values(session, scope, architectures)
+        spellings = allowed = labels.per_spelling(values)
+        for cost, bound in zip(costs, bounds, strict=True):
+            measured = _costs(session, cost, architectures)
+            allowed = allowed.join(measured.filter(pl.nth(1) <= bound), on="spelling_id")
+        shown = allowed
+        if costs and not scope.metric.is_cost:
+            first = pl.nth(len(spellings.columns))
+            shown = allowed.filter(first == first.min().over("key"))
+        best = labels.per_architecture(scope, spellings, shown.select(spellings.columns))
+        best = best.sort(sign * pl.col("value"), "key").head(count)
+        if threshold is None or (
+            len(best) == count and sign * best["value"][-1] < sign * threshold
+        ):
+            break
+
+    labels.note_offsets(scope, values)
+    figures = allowed.drop("key", "spelling", "value", "runs")
+    return best.join(figures, on="spelling_id", maintain_order="left").select(
+        pl.col("value").rank("min", descending=sign < 0).cast(pl.Int64).alias("rank"),
+        *("key", "spelling", "value", "runs", "spellings"),
+        *figures.columns[1:],
+    )
+
+
+def _candidates(
+    session: Session, scope: Scope, count: int
+) -> Iterator[tuple[set[int] | None, float | None]]:
+    """Ever more architectures, each time with the best label that any other could have.
+
+    A mean is no better than its best value, so the best few values usually settle the matter
+    without pooling the whole table. The last yield, (None, None), stands for all.
+    """
+    order = "DESC" if scope.metric.higher_is_better else "ASC"
+    size = max(_FIRST_CANDIDATES, 20 * count)
+    while size <= _MOST_CANDIDATES and len(scope.names("protocol")) == 1:  # offsets need all rows
+        best = session.execute(
+            f"""SELECT s.architecture_id, best.value FROM (
+                    SELECT r.spelling_id, m.value FROM nr_measurement m CROSS JOIN nr_run r
+                    WHERE r.id = m.run_id AND {scope.condition("metric", "protocol", "lab")}
+                    ORDER BY m.value {order} LIMIT {size}
+                ) best JOIN nr_spelling s ON s.id = best.spelling_id ORDER BY best.value {order}"""
+        ).all()
+        everything = len(best) < size
+        yield {row[0] for row in best}, None if everything else best[-1].value
+        size *= 20
+    yield None, None
+
+
+def _costs(session: Session, cost: Scope, architectures: set[int] | None) -> pl.DataFrame:
+    """Each spelling's figure. Where protocols disagree, the highest must meet the limit."""
+    query = labels.values_query(cost, "spelling_id, protocol_id, value", architectures)
+    query = f"""
+        SELECT spelling_id, max(value) AS value FROM (
+            SELECT spelling_id,
+                   CASE WHEN min(value) = max(value) THEN min(value) ELSE avg(value) END AS value
+            FROM ({query}) v GROUP BY spelling_id, protocol_id
+        ) v GROUP BY spelling_id"""
+    found = session.frame(query, {"spelling_id": pl.Int64, "value": pl.Float64})
+    clashes = cost.metric.name in ("rank", "key", "spelling", "value", "runs", "spellings")
+    return found.rename({"value": cost.metric.name + "_" * clashes})

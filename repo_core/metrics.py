@@ -1,0 +1,102 @@
+"""Metrics and their units."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from decimal import Decimal
+
+from repo_core.errors import NasrepoError, quote, unknown
+
+FRACTION, COUNT = "fraction", "count"
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    unit: str
+    higher_is_better: bool
+    is_cost: bool = False
+    """A cost belongs to a spelling, so it is never pooled over twins."""
+
+
+BUILT_IN = (
+    Metric("valid_accuracy", FRACTION, True),
+    Metric("test_accuracy", FRACTION, True),
+    Metric("train_accuracy", FRACTION, True),
+    Metric("best_valid_accuracy", FRACTION, True),
+    Metric("best_test_accuracy", FRACTION, True),
+    Metric("valid_loss", "number", False),
+    Metric("test_loss", "number", False),
+    Metric("train_loss", "number", False),
+    Metric("params", COUNT, False, is_cost=True),
+    Metric("flops", COUNT, False, is_cost=True),
+    Metric("train_time", "s", False, is_cost=True),
+)
+PER_DEVICE = {
+    "latency": Metric("latency", "ms", False, is_cost=True),
+    "energy": Metric("energy", "mJ", False, is_cost=True),
+}
+
+# For each stored unit: the units that people write, and how many stored units make one of them.
+_SCALES = {
+    FRACTION: {"fraction": "1", "percent % pct": "1e-2"},
+    COUNT: {"count": "1", "thousands k": "1e3", "millions m": "1e6", "billions g": "1e9"},
+    "s": {"s seconds sec": "1", "ms": "1e-3", "min minutes": "60", "h hours": "3600"},
+    "ms": {"ms": "1", "s seconds sec": "1e3", "us µs": "1e-3"},
+    "mJ": {"mJ": "1", "J joules": "1e3", "uJ µJ": "1e-3"},
+}
+
+
+def unit_scale(metric: Metric, unit: str) -> Decimal | None:
+    """How many stored units make one `unit`; None if the metric is not measured in it."""
+    for names, scale in _SCALES.get(metric.unit, {metric.unit: "1"}).items():
+        if unit.lower() in (names.lower(), *names.lower().split()):
+            return Decimal(scale)
+    return None
+
+
+def require_unit(metric: Metric, unit: str) -> Decimal:
+    """Like `unit_scale`, with an error that lists the metric's units."""
+    scale = unit_scale(metric, unit)
+    if scale is None:
+        units = ", ".join(names.split()[0] for names in _SCALES.get(metric.unit, [metric.unit]))
+        raise NasrepoError(f"{quote(unit)} is not a unit of {metric.name} ({units}).")
+    return scale
+
+
+def read_limit(metric: Metric, limit: str | float) -> float:
+    """A number in the stored unit, from one that may carry its own: `0.5M`, `5ms`, `93%`."""
+    match = re.fullmatch(
+        r"(-?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?)\s*(\D*)", str(limit).strip()
+    )
+    if match is None:
+        raise NasrepoError(f"The limit {quote(limit)} on {metric.name} is not a number.")
+    number, unit = match.groups()
+    return float(Decimal(number) * (require_unit(metric, unit) if unit else 1))
+
+
+class Metrics:
+    """The built-in metrics and those that a repository adds."""
+
+    def __init__(self, stored: Iterable[Metric] = ()) -> None:
+        self.by_name = {metric.name: metric for metric in (*BUILT_IN, *stored)}
+
+    def find(self, name: str) -> Metric | None:
+        family, _, device = name.partition("@")
+        if family in PER_DEVICE and device:
+            return replace(PER_DEVICE[family], name=name)
+        return self.by_name.get(name)
+
+    def get(self, name: str) -> Metric:
+        name = normal_name(name)
+        if name in PER_DEVICE:
+            raise NasrepoError(f"The metric {name} needs its device, as in {name}@pixel3.")
+        metric = self.find(name)
+        if metric is None:
+            raise unknown("metric", name, [*self.by_name, *(f"{f}@DEVICE" for f in PER_DEVICE)])
+        return metric
+
+
+def normal_name(name: str) -> str:
+    """Names of columns and metrics ignore case; spaces and hyphens equal underscores."""
+    return re.sub(r"[\s_-]+", "_", name.strip().lower())

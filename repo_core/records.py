@@ -1,0 +1,72 @@
+"""What an importer hands to the repository."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from hashlib import sha256
+from typing import Any
+
+import polars as pl
+
+from repo_core.identity import Architectures, packed_edges, packed_operations
+from repo_core.metrics import Metric
+from repo_core.protocols import Protocol
+from repo_core.spaces import Space
+from repo_core.spool import Spool
+
+_DIGEST_LENGTH = 16
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """An import is its file, lab and mapping."""
+
+    source: str
+    sha256: str
+    lab: str
+    space: Space
+    mapping: Mapping[str, Any]
+    licence: str | None = None
+    citation: str | None = None
+
+    @property
+    def digest(self) -> str:
+        identity = [self.sha256, self.lab, self.space.name, self.mapping]
+        return sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:_DIGEST_LENGTH]
+
+
+@dataclass(frozen=True)
+class Records:
+    """One source's checked rows. `line` is a row's number in the source."""
+
+    protocols: list[Protocol] = field(default_factory=list)
+    metrics: list[Metric] = field(default_factory=list)
+    coverage: set[tuple[int, int]] = field(default_factory=set)
+    """The pairs of a protocol's and a metric's index that have values."""
+    cells: Spool = field(default_factory=Spool)
+    """`line` and the columns of `cell_rows`."""
+    aliases: Spool = field(default_factory=Spool)
+    """line, scheme, name."""
+    runs: Spool = field(default_factory=Spool)
+    """run (a number of the importer's choice), line, protocol (an index), replicate, seed, is_mean."""
+    values: Spool = field(default_factory=Spool)
+    """run, metric (an index), value, tolerance (half its last digit), n_runs."""
+
+
+def cell_rows(space: Space, found: Architectures) -> pl.DataFrame:
+    """Spellings and their architectures, as they are stored."""
+    prefix = f"{space.name}\n"
+    digests = [
+        sha256((prefix + spelling).encode()).hexdigest()[:_DIGEST_LENGTH]
+        for spelling in found.spellings
+    ]
+    return pl.DataFrame(
+        {
+            "key": found.keys,
+            "operations": packed_operations(found.graphs),
+            "edges": packed_edges(found.graphs),
+            "digest": digests,
+            "spelling": found.spellings,
+        },
+        schema=dict.fromkeys(("key", "operations", "edges", "digest", "spelling"), pl.String),
+    )

@@ -1,0 +1,239 @@
+"""Repository: the other parts' only way to the database."""
+
+import os
+import re
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, Self, TypedDict, Unpack
+
+import polars as pl
+
+from repo_core import catalog, datasets, encodings, leaderboard, loading, lookup, searches
+from repo_core.augmentation import Encodings
+from repo_core.backends import backend_for
+from repo_core.database import Database, NoRepositoryError, Upgrade
+from repo_core.datasets import Dataset
+from repo_core.errors import NasrepoError, quote, require_at_least
+from repo_core.identity import identify
+from repo_core.merging import Added
+from repo_core.metrics import PER_DEVICE, Metric, Metrics, normal_name
+from repo_core.progress import Progress, silent
+from repo_core.protocols import checked_name
+from repo_core.records import Provenance, Records
+from repo_core.selection import Selection, resolve
+from repo_core.spaces import SPACES, Space, get_space, recognise_space, space_for
+
+
+class Select(TypedDict, total=False):
+    """The keywords that choose results. Each may be left out where only one thing fits."""
+
+    space: str | None
+    task: str | None
+    metric: str | None
+    epochs: int | None
+    recipe: str | None
+    protocol: str | Sequence[str]
+    lab: str | Sequence[str]
+    where: str | None
+
+
+class Repository:
+    """A SQLite file or a PostgreSQL database. Each call opens and closes its own connection."""
+
+    def __init__(
+        self, location: str | os.PathLike[str] | None = None, progress: Progress | None = None
+    ) -> None:
+        self.progress = progress or silent
+        self._database = Database(backend_for(location), self.progress)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        """No connection outlives a call, so there is nothing to close."""
+
+    def __repr__(self) -> str:
+        return f"nasrepo.open({self.location!r})"
+
+    @property
+    def location(self) -> str:
+        """The path or URL, without any password."""
+        return self._database.backend.name
+
+    def upgrade(self) -> Upgrade:
+        """Create the schema, or bring an older one up to date."""
+        return self._database.upgrade()
+
+    def sql(self, query: str) -> pl.DataFrame:
+        """The rows of one query. The database refuses anything that would write."""
+        if not query.strip(" \t\r\n;"):
+            raise NasrepoError("The query is empty. Try: SELECT * FROM results LIMIT 5")
+        with self._database.read() as session:
+            return session.frame(query)
+
+    def keys(self, *archs: str, space: str | None = None) -> pl.DataFrame:
+        """The spelling and key of each cell. Only an alias or a key needs the repository."""
+        rows = [self._identify(arch, space) for arch in archs]
+        return pl.DataFrame(rows, schema={"spelling": pl.String, "key": pl.String}, orient="row")
+
+    def show(self, arch: str, space: str | None = None) -> lookup.Architecture:
+        """All that is stored of an architecture, by spelling, alias, key or the start of a key."""
+        spelling, key = self._identify(arch, space)
+        with self._database.read() as session:
+            found = lookup.describe(session, spelling, key)
+        if found is None:
+            raise NasrepoError(
+                f"That cell has the key {key}, but {self.location} does not hold it."
+            )
+        return found
+
+    def top(
+        self,
+        count: int = 10,
+        *,
+        max: Mapping[str, str | float] | None = None,
+        **select: Unpack[Select],
+    ) -> pl.DataFrame:
+        """The best architectures, among those with a spelling within every limit of `max`."""
+        require_at_least(1, count=count)
+        limits = {normal_name(metric): limit for metric, limit in (max or {}).items()}
+        with self._database.read() as session:
+            return leaderboard.top(session, resolve(session, Selection(**select)), count, limits)
+
+    def protocols(self) -> pl.DataFrame:
+        """A row for each protocol, space and lab that has results."""
+        with self._database.read() as session:
+            return catalog.protocol_list(session)
+
+    def spaces(self) -> pl.DataFrame:
+        """The spaces, with how many architectures each has and how many of them are stored."""
+        try:
+            with self._database.read() as session:
+                stored = catalog.stored_architectures(session)
+        except NoRepositoryError:
+            stored = {}
+        return pl.DataFrame(
+            {
+                "space": space.name,
+                "architectures": space.n_architectures,
+                "stored": stored.get(space.name, 0),
+                "operations": ", ".join(space.operations),
+                "description": space.description,
+            }
+            for space in SPACES.values()
+        )
+
+    def metrics(self) -> pl.DataFrame:
+        """The metrics that a table may hold, with the units in which they are stored."""
+        families = [{**asdict(each), "name": f"{name}@DEVICE"} for name, each in PER_DEVICE.items()]
+        named = [asdict(metric) for metric in self.known_metrics().by_name.values()]
+        return pl.DataFrame(named + families).rename({"name": "metric"})
+
+    def add_metric(
+        self, name: str, *, unit: str, higher_is_better: bool, is_cost: bool = False
+    ) -> Metric:
+        """Define a lab's own metric. Give an accuracy the unit `fraction`."""
+        name = normal_name(checked_name("metric", name))
+        if not re.fullmatch(r"\w[\w.@]*", name):
+            raise NasrepoError(f"{quote(name)} cannot name a metric: use letters, digits and _.")
+        metric = Metric(name, checked_name("unit", unit), higher_is_better, is_cost)
+        with self._database.write() as session:
+            catalog.add_metric(session, metric)
+        return metric
+
+    def create_dataset(
+        self,
+        name: str,
+        *,
+        per: str = "architecture",
+        sample: int | None = None,
+        seed: int = 0,
+        **select: Unpack[Select],
+    ) -> Dataset:
+        """Freeze the selected labels, one `per` architecture or spelling, or a sample of them."""
+        return datasets.create(self._database, name, Selection(**select), per, sample, seed)
+
+    def dataset(self, name: str) -> Dataset:
+        with self._database.read() as session:
+            return datasets.read(session, name)
+
+    def datasets(self) -> pl.DataFrame:
+        """A row for each dataset."""
+        columns = "dataset, space, metric, per, n_rows, n_encodings, hash"
+        return self.sql(f"SELECT {columns} FROM datasets ORDER BY dataset")
+
+    def augment(self, dataset: str, *, seed: int | None = None) -> encodings.Augmentation:
+        """Materialize a dataset's permuted encodings in the view `augmented_encodings`."""
+        return encodings.materialize(self._database, self.dataset(dataset), seed)
+
+    # What follows serves the workflows in `nasrepo`, and is not documented for users.
+
+    def known_metrics(self) -> Metrics:
+        try:
+            with self._database.read() as session:
+                return catalog.stored_metrics(session)
+        except NoRepositoryError:
+            return Metrics()
+
+    def import_origins(self) -> list[tuple[Any, ...]]:
+        """The lab and licence of each import."""
+        try:
+            return self.sql("SELECT lab, licence FROM imports").rows()
+        except NoRepositoryError:
+            return []
+
+    def count_twins(self, space: str) -> tuple[int, int]:
+        """How many spellings of a space are stored, and how many architectures they are."""
+        with self._database.read() as session:
+            query = "SELECT count(*), count(DISTINCT key) FROM spellings WHERE space = :space"
+            spellings, architectures = session.execute(query, space=space).one()
+        return spellings, architectures
+
+    def rows_if_imported(self, origin: Provenance) -> int | None:
+        return loading.rows_if_imported(self._database, origin)
+
+    def load(
+        self, sources: Sequence[tuple[Provenance, Records]], replaces: Sequence[str], dry_run: bool
+    ) -> list[Added | None]:
+        if dry_run and self._database.backend.is_missing():
+            with tempfile.TemporaryDirectory() as folder:
+                scratch = Database(backend_for(Path(folder, "dry-run.db")), self.progress)
+                return loading.load(scratch, sources, replaces, keep=False)
+        return loading.load(self._database, sources, replaces, keep=not dry_run)
+
+    def read_encodings(self, dataset: Dataset) -> Encodings:
+        """A dataset's rows in `augmented_encodings`, made first if need be."""
+        encodings.materialize(self._database, dataset, None)
+        with self._database.read() as session:
+            return encodings.read(session, dataset)
+
+    def search_steps(self, name: str, settings: Mapping[str, Any]) -> pl.DataFrame:
+        with self._database.read() as session:
+            return searches.steps(session, name, settings)
+
+    def tell(
+        self, name: str, space: Space, settings: Mapping[str, Any], told: pl.DataFrame
+    ) -> pl.DataFrame:
+        with self._database.write() as session:
+            return searches.tell(session, name, space, settings, told)
+
+    def _identify(self, arch: str, space: str | None) -> tuple[str, str]:
+        """The spelling and key of whatever names an architecture."""
+        named = None if space is None else get_space(space).name
+        if recognise_space(arch) is None:
+            try:
+                with self._database.read() as session:
+                    found = lookup.find(session, arch, named)
+            except NoRepositoryError:
+                found = None
+            if found is not None:
+                return found[2], found[0]
+            if named is None or re.fullmatch(r"[0-9a-fA-F]+", arch.strip()):
+                raise NasrepoError(
+                    f"{quote(arch)} is not a spelling, and {self.location} holds no such key, "
+                    "official hash or name. Hashes and names are known once they are imported."
+                )
+        cell = identify(space_for(space, arch), [arch])
+        return cell.spellings[0], cell.keys[0]

@@ -1,0 +1,59 @@
+"""An import's rows in temporary tables, which take no lock on the repository."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from repo_core.database import Session
+from repo_core.progress import Progress
+from repo_core.records import Records
+
+# Each source has its own range of numbers, so any number of them share the tables.
+_SPAN = 1 << 44
+_TABLES = {
+    "staged_cell": "line {id}, key TEXT, operations TEXT, edges TEXT, digest TEXT, spelling TEXT",
+    "staged_alias": "line BIGINT, scheme TEXT, name TEXT",
+    "staged_run": "run {id}, line BIGINT, protocol INT, replicate TEXT, seed BIGINT, is_mean BOOL",
+    "staged_value": "run BIGINT, metric INT, value FLOAT8, tolerance FLOAT8, n_runs INT",
+    # Filled during the merge: staged numbers to the repository's ids.
+    "staged_spelling": "line {id}, id BIGINT",
+    "staged_protocol": "protocol {id}, id BIGINT",
+    "staged_metric": "metric {id}, id BIGINT",
+}
+_ID = {"sqlite": "INTEGER PRIMARY KEY", "postgresql": "BIGINT PRIMARY KEY"}
+
+
+@dataclass(frozen=True)
+class Staged:
+    """A source whose `line` and `run` numbers lie from `first` to `last`."""
+
+    records: Records
+    first: int
+    last: int
+
+
+def stage(session: Session, sources: Sequence[Records], progress: Progress) -> list[Staged]:
+    for table, columns in _TABLES.items():
+        columns = columns.format(id=_ID[session.connection.dialect.name])
+        session.execute(f"CREATE TEMPORARY TABLE {table} ({columns})")
+
+    staged = [Staged(each, n * _SPAN, (n + 1) * _SPAN - 1) for n, each in enumerate(sources)]
+    spools = [
+        (table, spool, source.first)
+        for source in staged
+        for table, spool in (
+            ("staged_cell", source.records.cells),
+            ("staged_alias", source.records.aliases),
+            ("staged_run", source.records.runs),
+            ("staged_value", source.records.values),
+        )
+    ]
+    done, total = 0, sum(spool.n_rows for _, spool, _ in spools)
+    for table, spool, first in spools:
+        for batch in spool:
+            session.append(table, batch.with_columns(pl.col("^(line|run)$") + first))
+            done += len(batch)
+            progress("Staging", done, total)
+    session.analyze(*_TABLES)
+    return staged
