@@ -12,7 +12,7 @@ from repo_core.spaces.base import AliasScheme
 from repo_core.spool import Spool
 
 # The official hash costs more than all else that is done with a row.
-_CHECKED_FIRST, _CHECKED_LATER = 500, 25
+_CHECKED_FIRST, _CHECKED_LATER = 200, 10
 _LONGEST_NAME = 2 * MAX_NAME_LENGTH
 
 

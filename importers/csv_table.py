@@ -25,6 +25,8 @@ Source = str | os.PathLike[str] | pl.DataFrame | Any
 
 _DELIMITERS = ",;\t"
 _TITLE_LINES = 50
+# So few that their lists are gone before the garbage collector looks at them.
+_ROWS_AT_ONCE = 256
 _GZIP = b"\x1f\x8b"
 _OTHER_FORMATS = {b"PK\x03\x04": "a workbook or zip archive", b"PAR1": "Parquet", b"SQLi": "SQLite"}
 
@@ -77,45 +79,55 @@ class CsvTable:
                 skipinitialspace=True,
                 strict=True,
             )
-            first = self._skipped + 1
+            line = self._skipped + 1
             while True:
-                rows: list[list[str]] = []
-                try:
-                    rows.extend(islice(reader, size))
-                except csv.Error as error:
-                    raise NasrepoError(
-                        f"{self.name}, row {first + len(rows)}: a quote is misplaced or never "
-                        f"closed, or the file is truncated ({error})."
-                    ) from None
-                if not rows:
+                first, problems = line, Problems(self.name)
+                texts: dict[str, list[str]] = {name: [] for name in columns}
+                while line - first < size and (rows := self._next_rows(reader, line, problems)):
+                    for name, at in columns.items():
+                        texts[name] += map(itemgetter(at), rows)
+                    line += len(rows)
+                problems.raise_if_any()
+                if line == first:
                     return
-                yield self._frame(rows, first, columns)
-                first += len(rows)
+                yield self._frame(texts, first, columns)
                 progress(f"Reading {Path(self.name).name}", raw.tell(), total)
 
-    def _frame(self, rows: list[list[str]], first: int, columns: Mapping[str, int]) -> pl.DataFrame:
-        width, problems = len(self.header), Problems(self.name)
+    def _next_rows(
+        self, reader: Iterator[list[str]], first: int, problems: Problems
+    ) -> list[list[str]]:
+        """A few rows, each as wide as the header."""
+        rows: list[list[str]] = []
+        try:
+            rows.extend(islice(reader, _ROWS_AT_ONCE))
+        except csv.Error as error:
+            raise NasrepoError(
+                f"{self.name}, row {first + len(rows)}: a quote is misplaced or never closed, "
+                f"or the file is truncated ({error})."
+            ) from None
+        width = len(self.header)
+        if set(map(len, rows)) == {width}:
+            return rows
         named = max(at for at, name in enumerate(self.header) if name) + 1
-        if set(map(len, rows)) != {width}:
-            for at, row in enumerate(rows):
-                if len(row) == width:
-                    continue
-                if not "".join(row).strip() or row[0].startswith("#"):
-                    rows[at] = [""] * width
-                elif len(row) < named or "".join(row[width:]).strip():
-                    problems.add(first + at, self._ragged(len(row), named))
-                else:
-                    row += [""] * (width - len(row))
-        problems.raise_if_any()
-        frame = pl.DataFrame(
-            pl.Series(name, list(map(itemgetter(at), rows)), pl.String).str.strip_chars()
-            for name, at in columns.items()
-        )
+        for at, row in enumerate(rows):
+            if len(row) != width and (not "".join(row).strip() or row[0].startswith("#")):
+                row.clear()
+            elif len(row) < named or "".join(row[width:]).strip():
+                problems.add(first + at, self._ragged(len(row), named))
+            row += [""] * (width - len(row))
+        return rows
+
+    def _frame(
+        self, texts: dict[str, list[str]], first: int, columns: Mapping[str, int]
+    ) -> pl.DataFrame:
         blank = pl.all_horizontal(pl.col(name) == "" for name in columns)
         # Files joined with `cat` repeat their header.
         header = pl.all_horizontal(pl.col(name) == self.header[at] for name, at in columns.items())
-        lines = pl.int_range(first, first + len(rows)).alias("line")
-        return frame.with_columns(lines).filter(~blank, ~header)
+        return (
+            pl.DataFrame(texts, dict.fromkeys(texts, pl.String))
+            .with_columns(pl.all().str.strip_chars(), line=pl.int_range(first, first + pl.len()))
+            .filter(~blank, ~header)
+        )
 
     def _ragged(self, found: int, expected: int) -> str:
         cause = (

@@ -158,7 +158,7 @@ class ResultsTable:
         values = numbers.convert(runs["run", "line", "protocol", "chance", numbers.column.name])
         records.coverage.update((protocol, metric) for protocol in values["protocol"].unique())
         n_runs = pl.lit(own.n_runs if own.mean else 1, pl.Int32)
-        return values.select("run", "value", "tolerance", metric=metric, n_runs=n_runs)
+        return values.select("run", "line", "value", "tolerance", metric=metric, n_runs=n_runs)
 
 
 def identified(

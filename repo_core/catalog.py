@@ -13,8 +13,9 @@ from repo_core.spaces import Space
 
 # What the imports that stand hold, without reading a run.
 COVERAGE = """
-    SELECT DISTINCT sp.name AS space, t.name AS task, p.epochs, p.recipe, p.name AS protocol,
-           l.name AS lab, e.name AS metric, i.space_id, c.protocol_id, i.lab_id, c.metric_id
+    SELECT sp.name AS space, t.name AS task, p.epochs, p.recipe, p.name AS protocol,
+           l.name AS lab, e.name AS metric, i.space_id, c.protocol_id, i.lab_id, c.metric_id,
+           c.import_id, count(*) OVER (PARTITION BY c.import_id, c.metric_id) AS n_protocols
     FROM nr_coverage c
     JOIN nr_import i ON i.id = c.import_id
     JOIN nr_space sp ON sp.id = i.space_id
@@ -80,7 +81,7 @@ def protocol_list(session: Session) -> pl.DataFrame:
     names = ["protocol", "space", "task", "epochs", "recipe", "lab"]
     ids = ["space_id", "protocol_id", "lab_id"]
     coverage = session.rows(COVERAGE).cast({"metric": pl.String})
-    metrics = pl.col("metric").sort().str.join(", ").alias("metrics")
+    metrics = pl.col("metric").unique().sort().str.join(", ").alias("metrics")
     return (
         coverage.group_by(*names, *ids)
         .agg(metrics)

@@ -11,6 +11,9 @@ from repo_core.selection import Scope, cost_scope
 
 _FIRST_CANDIDATES = 2_000
 _MOST_CANDIDATES = 50_000
+_ARCHITECTURE = """(
+    SELECT s.architecture_id FROM nr_run r JOIN nr_spelling s ON s.id = r.spelling_id
+    WHERE r.id = m.run_id)"""
 
 
 def top(
@@ -21,7 +24,9 @@ def top(
     bounds = [read_limit(c.metric, limit) for c, limit in zip(costs, limits.values(), strict=True)]
     sign = -1 if scope.metric.higher_is_better else 1
 
-    for architectures, threshold in _candidates(session, scope, count):
+    for architectures, threshold in _candidates(
+        session, scope, count, list(zip(costs, bounds, strict=True))
+    ):
         values = labels.read_values(session, scope, architectures)
         spellings = allowed = labels.per_spelling(values)
         for cost, bound in zip(costs, bounds, strict=True):
@@ -48,7 +53,7 @@ def top(
 
 
 def _candidates(
-    session: Session, scope: Scope, count: int
+    session: Session, scope: Scope, count: int, limits: list[tuple[Scope, float]]
 ) -> Iterator[tuple[set[int] | None, float | None]]:
     """Ever more architectures, each time with the best label that any other could have.
 
@@ -56,19 +61,32 @@ def _candidates(
     without pooling the whole table. The last yield, (None, None), stands for all.
     """
     order = "DESC" if scope.metric.higher_is_better else "ASC"
-    size = max(_FIRST_CANDIDATES, 20 * count)
+    size, eligible = max(_FIRST_CANDIDATES, 20 * count), "true"
     while size <= _MOST_CANDIDATES and len(scope.names("protocol")) == 1:  # offsets need all rows
         best = session.execute(
-            f"""SELECT s.architecture_id, best.value FROM (
-                    SELECT r.spelling_id, m.value FROM nr_measurement m CROSS JOIN nr_run r
-                    WHERE r.id = m.run_id AND {scope.condition("metric", "protocol", "lab")}
-                    ORDER BY m.value {order} LIMIT {size}
-                ) best JOIN nr_spelling s ON s.id = best.spelling_id ORDER BY best.value {order}"""
+            f"""SELECT {_ARCHITECTURE}, value FROM (
+                    SELECT run_id, value {_measured(scope)} AND {eligible}
+                    ORDER BY value {order} LIMIT {size}
+                ) m ORDER BY value {order}"""
         ).all()
-        everything = len(best) < size
-        yield {row[0] for row in best}, None if everything else best[-1].value
-        size *= 20
+        yield {row[0] for row in best}, None if len(best) < size else best[-1].value
+        if limits and eligible == "true":
+            # The limits are tight, so it pays to look only among those that may meet them.
+            eligible = " AND ".join(
+                f"{_ARCHITECTURE} IN (SELECT {_ARCHITECTURE} {_measured(cost)} AND value <= {bound})"
+                for cost, bound in limits
+            )
+        else:
+            size *= 20
     yield None, None
+
+
+def _measured(scope: Scope) -> str:
+    """The scope's values and perhaps some more, read in one pass over the table."""
+    rows = f"FROM nr_measurement m WHERE {scope.condition('metric', 'import')}"
+    if scope.coverage["n_protocols"].max() == 1:  # the imports have it under no other protocol
+        return rows
+    return f"{rows} AND (SELECT protocol_id FROM nr_run WHERE id = m.run_id) IN ({scope.ids('protocol')})"
 
 
 def _costs(session: Session, cost: Scope, architectures: set[int] | None) -> pl.DataFrame:

@@ -12,50 +12,58 @@ from repo_core.progress import Progress
 from repo_core.records import Provenance
 from repo_core.staging import Staged
 
-# CROSS JOIN fixes SQLite's loop order: staged rows outside, index look-ups inside. They come in
-# the source's order, so all but two indexes are only appended to.
-_ADD_ARCHITECTURES = """
-    INSERT INTO nr_architecture (key, space_id, n_vertices, n_edges, operations, edges)
-    SELECT key, :space, length(operations), length(edges) / 3, operations, edges
-    FROM staged_cell WHERE line BETWEEN :first AND :last
-    ON CONFLICT DO NOTHING"""
-_ADD_SPELLINGS = """
-    INSERT INTO nr_spelling (architecture_id, digest, text, import_id)
-    SELECT a.id, c.digest, c.spelling, :import_id
-    FROM staged_cell c CROSS JOIN nr_architecture a
-    WHERE c.line BETWEEN :first AND :last AND a.key = c.key
-    ON CONFLICT DO NOTHING"""
-_FIND_SPELLINGS = """
-    INSERT INTO staged_spelling (line, id)
-    SELECT c.line, s.id
-    FROM staged_cell c CROSS JOIN nr_architecture a CROSS JOIN nr_spelling s
-    WHERE c.line BETWEEN :first AND :last AND a.key = c.key
-      AND s.architecture_id = a.id AND s.digest = c.digest"""
-_ADD_ALIASES = """
-    INSERT INTO nr_alias (spelling_id, scheme, name, import_id)
-    SELECT s.id, n.scheme, n.name, :import_id
-    FROM staged_alias n CROSS JOIN staged_spelling s
-    WHERE n.line BETWEEN :first AND :last AND s.line = n.line
-    ON CONFLICT DO NOTHING"""
-_ADD_RUNS = """
-    INSERT INTO nr_run (spelling_id, protocol_id, lab_id, replicate, seed, is_mean)
-    SELECT s.id, p.id, :lab, t.replicate, t.seed, t.is_mean
-    FROM staged_run t CROSS JOIN staged_spelling s CROSS JOIN staged_protocol p
-    WHERE t.run BETWEEN :first AND :last AND s.line = t.line AND p.protocol = t.protocol
-    ON CONFLICT DO NOTHING"""
+# A new architecture, spelling or run takes its staged number plus an offset as its id, so whatever
+# refers to it needs no look-up. Only rows that were stored before are listed in `known_...`.
+# CROSS JOIN fixes SQLite's loop order.
+_CELLS = """
+    SELECT c.*, coalesce(k.id, c.line + :architecture) AS architecture_id
+    FROM staged_cell c LEFT JOIN known_architecture k ON k.number = c.line
+    WHERE c.line BETWEEN :first AND :last"""
+_RUNS = """
+    SELECT t.*, coalesce(k.id, t.line + :spelling) AS spelling_id, p.id AS protocol_id
+    FROM staged_run t CROSS JOIN known_protocol p LEFT JOIN known_spelling k ON k.number = t.line
+    WHERE t.run BETWEEN :first AND :last AND p.number = t.protocol"""
 _VALUES = """
-    SELECT r.id AS run_id, e.id AS metric_id, v.value, v.tolerance, v.n_runs,
-           t.line - :first AS source_row
-    FROM staged_value v CROSS JOIN staged_run t CROSS JOIN staged_spelling s
-         CROSS JOIN staged_protocol p CROSS JOIN staged_metric e CROSS JOIN nr_run r
-    WHERE v.run BETWEEN :first AND :last AND t.run = v.run AND s.line = t.line
-      AND p.protocol = t.protocol AND e.metric = v.metric AND r.spelling_id = s.id
-      AND r.protocol_id = p.id AND r.lab_id = :lab AND r.replicate = t.replicate"""
-_ADD_VALUES = f"""
-    INSERT INTO nr_measurement (run_id, metric_id, import_id, value, tolerance, n_runs, source_row)
-    SELECT run_id, metric_id, :import_id, value, tolerance, n_runs, source_row
-    FROM ({_VALUES}) v WHERE true
-    ON CONFLICT DO NOTHING"""
+    SELECT coalesce(k.id, v.run + :run) AS run_id, e.id AS metric_id, v.value, v.tolerance,
+           v.n_runs, v.line - :first AS source_row
+    FROM staged_value v CROSS JOIN known_metric e LEFT JOIN known_run k ON k.number = v.run
+    WHERE v.run BETWEEN :first AND :last AND e.number = v.metric"""
+_ADD = {
+    "architecture": """
+        (id, key, space_id, n_vertices, n_edges, operations, edges)
+        SELECT line + :architecture, key, :space, length(operations), length(edges) / 3,
+               operations, edges
+        FROM staged_cell WHERE line BETWEEN :first AND :last""",
+    "spelling": f"""
+        (id, architecture_id, digest, text, import_id)
+        SELECT line + :spelling, architecture_id, digest, spelling, :import_id
+        FROM ({_CELLS}) c WHERE true""",
+    "alias": """
+        (spelling_id, scheme, name, import_id)
+        SELECT coalesce(k.id, n.line + :spelling), n.scheme, n.name, :import_id
+        FROM staged_alias n LEFT JOIN known_spelling k ON k.number = n.line
+        WHERE n.line BETWEEN :first AND :last""",
+    "run": f"""
+        (id, spelling_id, protocol_id, lab_id, replicate, seed, is_mean)
+        SELECT run + :run, spelling_id, protocol_id, :lab, replicate, seed, is_mean
+        FROM ({_RUNS}) t WHERE true""",
+    "measurement": f"""
+        (run_id, metric_id, import_id, value, tolerance, n_runs, source_row)
+        SELECT run_id, metric_id, :import_id, value, tolerance, n_runs, source_row
+        FROM ({_VALUES}) v WHERE true""",
+}
+_FIND = {
+    "architecture": """
+        SELECT c.line, a.id FROM staged_cell c CROSS JOIN nr_architecture a
+        WHERE c.line BETWEEN :first AND :last AND a.key = c.key""",
+    "spelling": f"""
+        SELECT c.line, s.id FROM ({_CELLS}) c CROSS JOIN nr_spelling s
+        WHERE s.architecture_id = c.architecture_id AND s.digest = c.digest""",
+    "run": f"""
+        SELECT t.run, r.id FROM ({_RUNS}) t CROSS JOIN nr_run r
+        WHERE r.spelling_id = t.spelling_id AND r.protocol_id = t.protocol_id
+          AND r.lab_id = :lab AND r.replicate = t.replicate""",
+}
 _COUNT_NEW_VALUES = """
     SELECT count(*) FROM nr_measurement m
     WHERE m.import_id = :import_id AND NOT EXISTS (
@@ -87,28 +95,26 @@ class Added:
 
 
 def merge(session: Session, origin: Provenance, source: Staged, progress: Progress) -> Added:
-    ids = _register(session, origin, source)
-    steps = (
-        (_ADD_ARCHITECTURES, "nr_architecture"),
-        (_ADD_SPELLINGS, "nr_spelling"),
-        (_FIND_SPELLINGS, "staged_spelling"),
-        (_ADD_ALIASES, "nr_alias"),
-        (_ADD_RUNS, "nr_run"),
-        (_ADD_VALUES, "nr_measurement"),
-    )
+    ids, records = _register(session, origin, source), source.records
+    staged = {"architecture": records.cells, "spelling": records.cells, "run": records.runs}
+    for kind in staged:
+        last = session.execute(f"SELECT max(id) FROM nr_{kind}").scalar()
+        ids[kind] = (last or 0) + 1 - source.first
     added = {}
-    for done, (statement, table) in enumerate(steps):
-        progress("Merging", done, len(steps))
-        added[table] = session.execute(statement, **ids).rowcount
-        if added[table] >= _ROWS_WORTH_ANALYZING:
-            session.analyze(table)
+    for done, (kind, rows) in enumerate(_ADD.items()):
+        progress("Merging", done, len(_ADD))
+        statement = f"INSERT INTO nr_{kind} {rows} ON CONFLICT DO NOTHING"
+        added[kind] = session.execute(statement, **ids).rowcount
+        if added[kind] >= _ROWS_WORTH_ANALYZING:
+            session.analyze(f"nr_{kind}")
+        if kind in staged and added[kind] < staged[kind].n_rows:
+            session.execute(f"INSERT INTO known_{kind} {_FIND[kind]}", **ids)
+            session.analyze(f"known_{kind}")
 
-    values = added["nr_measurement"]
-    if added["nr_run"] < source.records.runs.n_rows:  # only a run met before can conflict
+    if added["run"] < records.runs.n_rows:  # only a run met before can conflict
         _refuse_conflicts(session.rows(_CONFLICTS, **ids), origin)
-        values = session.execute(_COUNT_NEW_VALUES, **ids).scalar_one()
-    progress("Merging", len(steps), len(steps))
-    return Added(added["nr_architecture"], added["nr_spelling"], added["nr_run"], values)
+        added["measurement"] = session.execute(_COUNT_NEW_VALUES, **ids).scalar_one()
+    return Added(added["architecture"], added["spelling"], added["run"], added["measurement"])
 
 
 def _register(session: Session, origin: Provenance, source: Staged) -> dict[str, int]:
@@ -132,9 +138,9 @@ def _register(session: Session, origin: Provenance, source: Staged) -> dict[str,
     protocols = [catalog.protocol_id(session, protocol) for protocol in records.protocols]
     metrics = [session.id_of(tables.metric, **asdict(metric)) for metric in records.metrics]
     for kind, ids in (("protocol", protocols), ("metric", metrics)):
-        session.execute(f"DELETE FROM staged_{kind}")
-        session.append(f"staged_{kind}", pl.DataFrame({kind: range(len(ids)), "id": ids}))
-    session.analyze("staged_protocol", "staged_metric")
+        session.execute(f"DELETE FROM known_{kind}")
+        session.append(f"known_{kind}", pl.DataFrame({"number": range(len(ids)), "id": ids}))
+    session.analyze("known_protocol", "known_metric")
     for protocol, metric in records.coverage:
         session.execute(
             "INSERT INTO nr_coverage VALUES (:import_id, :protocol, :metric) ON CONFLICT DO NOTHING",

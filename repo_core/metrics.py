@@ -67,7 +67,7 @@ def require_unit(metric: Metric, unit: str) -> Decimal:
 def read_limit(metric: Metric, limit: str | float) -> float:
     """A number in the stored unit, from one that may carry its own: `0.5M`, `5ms`, `93%`."""
     match = re.fullmatch(
-        r"(-?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?)\s*(\D*)", str(limit).strip()
+        r"(-?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?)\s*(\D*)", str(limit).strip()
     )
     if match is None:
         raise NasrepoError(f"The limit {quote(limit)} on {metric.name} is not a number.")

@@ -50,7 +50,7 @@ class Records:
     runs: Spool = field(default_factory=Spool)
     """run (a number of the importer's choice), line, protocol (an index), replicate, seed, is_mean."""
     values: Spool = field(default_factory=Spool)
-    """run, metric (an index), value, tolerance (half its last digit), n_runs."""
+    """run, line, metric (an index), value, tolerance (half its last digit), n_runs."""
 
 
 def cell_rows(space: Space, found: Architectures) -> pl.DataFrame:

@@ -112,7 +112,9 @@ def _listed(names: str | Sequence[str] | None) -> list[str]:
 
 
 def _several_protocols(fits: pl.DataFrame) -> NasrepoError:
-    labs = fits.group_by("protocol").agg(pl.col("lab").sort().str.join(", ")).sort("protocol")
+    labs = (
+        fits.group_by("protocol").agg(pl.col("lab").unique().sort().str.join(", ")).sort("protocol")
+    )
     lines = "".join(f"\n  {protocol}  (lab {names})" for protocol, names in labs.iter_rows())
     return NasrepoError(
         f"Several protocols fit, and their results may not be comparable:{lines}\n"

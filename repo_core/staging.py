@@ -15,11 +15,12 @@ _TABLES = {
     "staged_cell": "line {id}, key TEXT, operations TEXT, edges TEXT, digest TEXT, spelling TEXT",
     "staged_alias": "line BIGINT, scheme TEXT, name TEXT",
     "staged_run": "run {id}, line BIGINT, protocol INT, replicate TEXT, seed BIGINT, is_mean BOOL",
-    "staged_value": "run BIGINT, metric INT, value FLOAT8, tolerance FLOAT8, n_runs INT",
-    # Filled during the merge: staged numbers to the repository's ids.
-    "staged_spelling": "line {id}, id BIGINT",
-    "staged_protocol": "protocol {id}, id BIGINT",
-    "staged_metric": "metric {id}, id BIGINT",
+    "staged_value": "run BIGINT, line BIGINT, metric INT, value FLOAT8, tolerance FLOAT8, n_runs INT",
+    # Filled during the merge: from staged numbers to the repository's ids.
+    **{
+        f"known_{kind}": "number {id}, id BIGINT"
+        for kind in ("architecture", "spelling", "run", "protocol", "metric")
+    },
 }
 _ID = {"sqlite": "INTEGER PRIMARY KEY", "postgresql": "BIGINT PRIMARY KEY"}
 
@@ -55,5 +56,8 @@ def stage(session: Session, sources: Sequence[Records], progress: Progress) -> l
             session.append(table, batch.with_columns(pl.col("^(line|run)$") + first))
             done += len(batch)
             progress("Staging", done, total)
+    if len(staged) > 1:  # or each source's merge would read the rows of all
+        session.execute("CREATE INDEX staged_alias_line ON staged_alias (line)")
+        session.execute("CREATE INDEX staged_value_run ON staged_value (run)")
     session.analyze(*_TABLES)
     return staged

@@ -34,8 +34,10 @@ metadata = MetaData(
 Id = BigInteger().with_variant(Integer, "sqlite")
 
 
-def _entity(name: str, *parts: Any) -> Table:
-    return Table(PREFIX + name, metadata, Column("id", Id, primary_key=True), *parts)
+def _entity(name: str, *parts: Any, bulk: bool = False) -> Table:
+    """In a `bulk` table the writer hands out the ids, from above the highest one."""
+    number = Column("id", Id, primary_key=True, autoincrement=False if bulk else "auto")
+    return Table(PREFIX + name, metadata, number, *parts)
 
 
 def _relation(name: str, *parts: Any) -> Table:
@@ -123,6 +125,7 @@ architecture = _entity(
     _column("n_edges", Integer),
     _column("operations"),
     _column("edges"),
+    bulk=True,
 )
 spelling = _entity(
     "spelling",
@@ -131,6 +134,7 @@ spelling = _entity(
     _column("text"),
     _link("import"),
     UniqueConstraint("architecture_id", "digest"),
+    bulk=True,
 )
 alias = _relation(
     "alias",
@@ -152,6 +156,7 @@ run = _entity(
     _column("failure", nullable=True),
     _column("environment", nullable=True),
     UniqueConstraint("spelling_id", "protocol_id", "lab_id", "replicate"),
+    bulk=True,
 )
 # A row for each import that supplies a value; the views show the most precise one that stands.
 measurement = _relation(

@@ -76,7 +76,7 @@ def upgrade() -> None:
     )
     op.create_table(
         "nr_architecture",
-        sa.Column("id", Id, nullable=False),
+        sa.Column("id", Id, autoincrement=False, nullable=False),
         sa.Column("key", sa.Text, nullable=False),
         sa.Column("space_id", Id, nullable=False),
         sa.Column("n_vertices", sa.Integer, nullable=False),
@@ -184,7 +184,7 @@ def upgrade() -> None:
     )
     op.create_table(
         "nr_spelling",
-        sa.Column("id", Id, nullable=False),
+        sa.Column("id", Id, autoincrement=False, nullable=False),
         sa.Column("architecture_id", Id, nullable=False),
         sa.Column("digest", sa.Text, nullable=False),
         sa.Column("text", sa.Text, nullable=False),
@@ -227,7 +227,7 @@ def upgrade() -> None:
     )
     op.create_table(
         "nr_run",
-        sa.Column("id", Id, nullable=False),
+        sa.Column("id", Id, autoincrement=False, nullable=False),
         sa.Column("spelling_id", Id, nullable=False),
         sa.Column("protocol_id", Id, nullable=False),
         sa.Column("lab_id", Id, nullable=False),

@@ -7,7 +7,7 @@ import sqlite3
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from itertools import chain, count
+from itertools import count
 from pathlib import Path
 from typing import Any, cast
 
@@ -19,7 +19,8 @@ from repo_core.errors import NasrepoError
 from repo_core.progress import Progress
 
 _PATIENCE_SECONDS = 1800
-_CACHE_KIB = 96 * 1024
+_CACHE_KIB = 64 * 1024
+_PAGE_BYTES = 16384
 _MAX_PARAMETERS = 999
 _READING = {
     sqlite3.SQLITE_SELECT,
@@ -47,6 +48,7 @@ class Sqlite:
         uri = f"{self.path.as_uri()}?mode={'rwc' if create else 'rw'}"
         raw = sqlite3.connect(uri, uri=True, isolation_level=None)
         try:
+            raw.execute(f"PRAGMA page_size = {_PAGE_BYTES}")  # of a new file
             _when_free(raw, "PRAGMA synchronous = FULL")
             _when_free(raw, f"PRAGMA cache_size = -{_CACHE_KIB}")
             raw.execute("PRAGMA foreign_keys = ON")
@@ -94,19 +96,23 @@ class Sqlite:
             slots = ", ".join([f"({', '.join('?' * rows.width)})"] * n_rows)
             return f"INSERT INTO {table} ({', '.join(rows.columns)}) VALUES {slots}"
 
+        # sqlite3 binds a bool through its slow search for an adapter.
+        rows = rows.cast({pl.Boolean: pl.Int8})
         # Many rows a statement: most of the time goes to starting each one.
         group = _MAX_PARAMETERS // rows.width
         for part in rows.iter_slices(200 * group):
-            values = chain.from_iterable(zip(*(column.to_list() for column in part), strict=True))
+            flat: list[Any] = [None] * (len(part) * rows.width)
+            for at, column in enumerate(part):
+                flat[at :: rows.width] = column.to_list()
             whole, rest = divmod(len(part), group)
-            flat, size = list(values), group * rows.width
+            size = group * rows.width
             groups = (flat[at * size : (at + 1) * size] for at in range(whole))
             _raw(connection).executemany(insert(group), groups)
             if rest:
                 _raw(connection).execute(insert(rest), flat[whole * size :])
 
     def analyze(self, connection: Connection, tables: Sequence[str]) -> None:
-        """SQLite needs no statistics: the views and the merge fix their own join order."""
+        """Every join follows a unique index, which SQLite finds without statistics."""
 
     def back_up(self, label: str) -> Path:
         names = (f"{self.path.name}.{label}{f'.{n}' if n else ''}.bak" for n in count())

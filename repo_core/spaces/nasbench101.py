@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
@@ -44,7 +45,8 @@ class NasBench101:
     def parse(self, texts: Sequence[str]) -> Cells:
         read_matrix, read_operations = cache(_read_matrix), cache(_read_operations)
         spellings, problems = [], {}
-        by_size = defaultdict(list)
+        # Flat lists: a tuple kept for each row would keep the garbage collector busy.
+        by_size: defaultdict[int, list[Any]] = defaultdict(list)
         for row, text in enumerate(texts):
             matrix, colon, names = text.partition(":")
             try:
@@ -59,11 +61,11 @@ class NasBench101:
                 problems[row] = str(problem)
                 continue
             spellings.append(f"{matrix}:{names}")
-            by_size[len(codes)].append((row, matrix, codes))
+            by_size[len(codes)] += row, matrix, codes
 
         graphs = Graphs.empty(len(texts), MAX_VERTICES)
         for size, members in by_size.items():
-            rows, matrices, operations = zip(*members, strict=True)
+            rows, matrices, operations = members[0::3], members[1::3], members[2::3]
             pruned, faults = _prune(_spelled_graphs(matrices, operations, size))
             problems.update({rows[member]: fault for member, fault in faults.items()})
             kept, where = min(size, MAX_VERTICES), np.array(rows)

@@ -1,0 +1,60 @@
+import lightgbm
+import numpy as np
+from sklearn.tree import DecisionTreeRegressor
+
+from predictors import binary_trees
+from predictors.giaug_boost import _flatten
+from predictors.one_hot import n_features, one_hot
+from repo_core.augmentation import padded
+from repo_core.identity import canonical_graphs
+from repo_core.spaces import SPACES
+from tests.samples import CHAIN
+
+ROOT = np.array([0])
+
+
+def binary_problem():
+    rng = np.random.default_rng(0)
+    features = (rng.random((3000, 9)) < 0.4).astype(np.uint8)
+    labels = (features @ rng.normal(0, 1e5, 9) + rng.normal(0, 1e5, 3000)).astype(np.int64)
+    return features, labels, rng.integers(0, 4, 3000)
+
+
+def test_the_papers_encoding():
+    space = SPACES["nasbench101"]
+    assert [n_features(SPACES[name]) for name in ("nasbench101", "nasbench201")] == [56, 73]
+    (encoded,) = one_hot(space, padded(canonical_graphs(space, [CHAIN])))
+    assert np.flatnonzero(encoded[:36]).tolist() == [0, 11]
+    assert encoded[36:].reshape(5, 4).argmax(axis=1).tolist() == [2, 0, 0, 0, 0]
+
+
+def test_a_tree_equals_scikit_learns():
+    features, labels, weights = binary_problem()
+    ones = np.nonzero(features)[1].astype(np.uint16)
+    starts = np.append(0, features.sum(axis=1).cumsum()).astype(np.uint64)
+    feature, link = binary_trees.grow(features, ones, starts, labels, weights, 0)
+    theirs = DecisionTreeRegressor().fit(features, labels, weights)
+    # Further down, two features may split a few rows alike, and either may be chosen.
+    assert feature[:5].tolist() == theirs.tree_.feature[:5].tolist()
+    assert len(feature) == theirs.tree_.node_count
+    seen = features[weights > 0]
+    ours = binary_trees.add_leaves(seen, feature, link, ROOT)
+    np.testing.assert_allclose(ours, theirs.predict(seen), rtol=1e-6)
+
+
+def test_converted_trees_predict_as_lightgbm_does():
+    features, labels, _ = binary_problem()
+    booster = lightgbm.train({"verbosity": -1}, lightgbm.Dataset(features, labels), 10)
+    trees = [_flatten(tree["tree_structure"]) for tree in booster.dump_model()["tree_info"]]
+    ours = sum(binary_trees.add_leaves(features, *tree, ROOT) for tree in trees)
+    np.testing.assert_allclose(ours, booster.predict(features), atol=0.1)
+
+
+def test_quality_on_nasbench101(nasbench101):
+    models = ["giaug-forest", "giaug-boost"]
+    rows = nasbench101.evaluate(
+        "all", train_size=424, model=models, splits=2, test_size=5000, seed=7
+    )
+    forest, boost = rows["kendall_tau"]
+    assert 0.62 < forest < 0.72
+    assert boost > 0.74
