@@ -1,5 +1,6 @@
 """`nasrepo sql`."""
 
+import sys
 from typing import Any
 
 import click
@@ -19,4 +20,4 @@ def command(query: str) -> Any:
     \b
     nasrepo sql "SELECT task, metric, max(value) FROM results GROUP BY task, metric"
     """
-    return repository().sql(click.get_text_stream("stdin").read() if query == "-" else query)
+    return repository().sql(sys.stdin.read() if query == "-" else query)

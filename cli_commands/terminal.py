@@ -54,7 +54,7 @@ class ProgressBar:
             )
             self._bar.add_task(stage)
             self._bar.start()
-        # A bar that is full stops its clock and spinner, though the next stage may be slow to start.
+        # A bar that is full stops its clock and spinner, though more work may follow.
         filled = min(done / total, 0.99)
         self._bar.update(self._bar.task_ids[0], description=stage, completed=filled, total=1)
 

@@ -57,8 +57,6 @@ class Aliases:
             if scheme.is_hash:
                 self._problems.add(line, f"{mismatch}; the columns may have slipped")
             else:
-                note(
-                    f"{self._problems.source}, row {line}: {mismatch}, so the column is left unread."
-                )
+                note(f"{self._problems.source}, row {line}: {mismatch}, so it is left unread.")
                 del self.schemes[role]
                 return

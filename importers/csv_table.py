@@ -64,12 +64,12 @@ class CsvTable:
 
     def sha256(self) -> str:
         with self._bytes() as raw:
-            return hashlib.file_digest(raw, "sha256").hexdigest()  # type: ignore[arg-type]
+            return hashlib.file_digest(raw, "sha256").hexdigest()  # type: ignore[call-overload]
 
     def batches(
         self, columns: Mapping[str, int], progress: Progress, size: int = BATCH_SIZE
     ) -> Iterator[pl.DataFrame]:
-        """`line`, and under each name the stripped text at that position. Blank rows are left out."""
+        """`line`, and under each name the stripped text at that position; no blank rows."""
         with self._text() as (text, raw):
             total = raw.seek(0, io.SEEK_END)
             raw.seek(0)
@@ -110,7 +110,7 @@ class CsvTable:
             return rows
         named = max(at for at, name in enumerate(self.header) if name) + 1
         for at, row in enumerate(rows):
-            if len(row) != width and (not "".join(row).strip() or row[0].startswith("#")):
+            if len(row) != width and (not "".join(row).strip() or row[0].startswith(("#", "```"))):
                 row.clear()
             elif len(row) < named or "".join(row[width:]).strip():
                 problems.add(first + at, self._ragged(len(row), named))

@@ -12,7 +12,7 @@ from importers.settings import ColumnSettings, Settings
 from repo_core.errors import NasrepoError, quote
 from repo_core.metrics import Metric, Metrics, normal_name, require_unit, unit_scale
 from repo_core.progress import silent
-from repo_core.spaces import SPACES, Space, get_space, recognise_space
+from repo_core.spaces import SPACES, Space, Spaces
 
 # In order of preference; the commands themselves print `spelling`.
 _SPELLING_COLUMNS = (("arch",), ("matrix", "ops"), ("spelling",))
@@ -79,7 +79,7 @@ class Layout:
         return described
 
 
-def lay_out(source: Source, settings: Settings, metrics: Metrics | None) -> Layout:
+def lay_out(source: Source, settings: Settings, spaces: Spaces, metrics: Metrics | None) -> Layout:
     """Open a table and give its columns their meaning. Without `metrics`, find only the cells."""
 
     def is_header(fields: list[str]) -> bool:
@@ -93,7 +93,7 @@ def lay_out(source: Source, settings: Settings, metrics: Metrics | None) -> Layo
     spelling = next((names for names in _SPELLING_COLUMNS if set(names) <= set(roles)), None)
     if spelling is None:
         raise NasrepoError(f"{table.name}: no column is left to name the architectures.")
-    space = _space(table, settings, {role: roles[role] for role in spelling})
+    space = _space(table, settings, spaces, {role: roles[role] for role in spelling})
     wanted = (*spelling, *_ROW_SETTINGS, *space.alias_schemes) if metrics else spelling
     values = [
         _value_column(at, table.header[at], own, metrics.get(own.target), settings)
@@ -149,17 +149,17 @@ def _value_column(
     return ValueColumn(position, header, metric, replace(own, unit=unit))
 
 
-def _space(table: CsvTable, settings: Settings, columns: dict[str, int]) -> Space:
+def _space(table: CsvTable, settings: Settings, spaces: Spaces, columns: dict[str, int]) -> Space:
     if settings.space is not None:
-        return get_space(settings.space)
+        return spaces.get(settings.space)
     for batch in table.batches(columns, silent, _ROWS_TO_RECOGNISE):
         texts = batch.select(pl.concat_str(list(columns), separator=":")).to_series()
-        for space in filter(None, map(recognise_space, texts)):
+        for space in filter(None, map(spaces.recognise, texts)):
             return space
         if len(texts):
             raise NasrepoError(
                 f"{table.name}, row {batch['line'][0]}: {quote(texts[0])} is written in no "
-                f"space's notation ({', '.join(SPACES)})."
+                f"space's notation ({', '.join(spaces.by_name)})."
             )
     raise NasrepoError(f"{table.name} has a header but no rows.")
 

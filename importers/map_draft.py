@@ -57,7 +57,8 @@ def _guess(header: str, headers: list[str]) -> str | dict[str, Any]:
     suffix = split_unit(header)[1]
     if unit_scale(Metrics().get(found), suffix):
         guess["unit"] = suffix
-    guess |= {"task": word for word in name.split("_") if chance(word)}
+    if task := next(filter(chance, name.split("_")), None):
+        guess["task"] = task
     if numbered := re.search(r"(run|seed)_?(\d{1,9})", name):
         guess[numbered[1]] = int(numbered[2])
     elif re.search("mean|avg", name) or any(other.startswith(f"{header}_run") for other in headers):

@@ -33,7 +33,10 @@ def is_missing(text: pl.Expr) -> pl.Expr:
 
 def whole_numbers(text: pl.Expr) -> pl.Expr:
     """Null where the text is no integer. Data frames write 777 as 777.0 beside a gap."""
-    return text.str.replace(r"[.,]0{1,2}$", "").cast(pl.Int64, strict=False)
+    text = _tidy(text)
+    grouped = text.str.contains(r"^[1-9]\d{0,2}((,\d{3})+|(\.\d{3}){2,})$")
+    digits = pl.when(grouped).then(text.str.replace_all("[.,]", "")).otherwise(text)
+    return digits.str.replace(r"[.,]0{1,2}$", "").cast(pl.Int64, strict=False)
 
 
 class Numbers:
@@ -170,7 +173,7 @@ class Numbers:
         if guessed and self.unit == "percent" and self._largest <= 100:
             # Where chance is under one percent, fractions can hide among true percentages.
             floor = pl.col("chance") * (0.75 if self._mostly_small else 0.2)
-            mixed = (VALUE < floor).fill_null(True) & pl.col("written").is_between(0, 1)
+            mixed = (floor > VALUE).fill_null(True) & pl.col("written").is_between(0, 1)
             self._refuse(
                 rows.filter(mixed, ~pl.col("percent")),
                 f"looks like a fraction, but row {self._largest_line} has {self._largest:g}, so "
@@ -189,7 +192,9 @@ class Numbers:
 
 def _tidy(number: pl.Expr) -> pl.Expr:
     """Without a percent sign, and without the spaces or apostrophes that group thousands."""
-    number = number.str.strip_suffix("%").str.strip_chars().str.strip_prefix("'")
+    number = (
+        number.str.normalize("NFKC").str.strip_suffix("%").str.strip_chars().str.strip_prefix("'")
+    )
     number = number.str.replace("\u2212", "-")
     gap = r"[\s'\u2019_]"
     grouped = number.str.contains(_GROUPED.format(group=gap, point="[.,]"))

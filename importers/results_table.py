@@ -20,6 +20,7 @@ from repo_core.metrics import Metrics
 from repo_core.progress import Progress, note
 from repo_core.protocols import Protocol, chance, checked_name, escaped
 from repo_core.records import Provenance, Records, cell_rows
+from repo_core.spaces import Spaces
 from repo_core.spool import Spool
 
 
@@ -34,8 +35,10 @@ class Reading:
 class ResultsTable:
     """Opening one reads its header and hashes it; `read` does the rest."""
 
-    def __init__(self, source: Source, lab: str, settings: Settings, metrics: Metrics) -> None:
-        self.layout = lay_out(source, settings, metrics)
+    def __init__(
+        self, source: Source, lab: str, settings: Settings, spaces: Spaces, metrics: Metrics
+    ) -> None:
+        self.layout = lay_out(source, settings, spaces, metrics)
         self.settings = settings
         self._problems = Problems(self.layout.table.name)
         mapping = {name: getattr(settings, name) for name in ("task", "epochs", "recipe", "batch")}
@@ -133,8 +136,8 @@ class ResultsTable:
 
         seed, repeat = pl.col("seed"), pl.col("repeat")
         seeded = pl.format("seed={}", seed)
-        again = pl.when(seed.is_not_null()).then("," + seeded)
-        again = again.when(repeat > 1).then(pl.format(".{}", repeat)).otherwise(pl.lit(""))
+        later = pl.when(repeat > 1).then(pl.format(".{}", repeat))
+        again = pl.coalesce("," + seeded, later, pl.lit(""))
         if own.seed is not None:
             seed, replicate = pl.lit(own.seed, pl.Int64), pl.lit(f"seed={own.seed}")
         elif own.mean or (own.run or 1) > 1:

@@ -74,7 +74,7 @@ class RowSettings:
         if strange and self.has_status:
             raise NasrepoError(
                 f"{source}: it is unclear whether a run with the status {quote(strange[0])} "
-                "finished. Write completed or failed, or leave the column with --column status=ignore."
+                "finished. Write completed or failed, or add --column status=ignore."
             )
         for role in _PROTOCOL:
             stated = getattr(self._default, role)

@@ -112,7 +112,8 @@ def _check(content: Mapping[str, Any], kinds: Mapping[str, Any], place: str) -> 
         if not isinstance(value, kinds[name]) or isinstance(value, bool) != (kinds[name] is bool):
             wanted = {str: "text in quotes", int: "a whole number", bool: "true or false"}
             raise NasrepoError(
-                f"{place}: {name} is {value!r}, but must be {wanted.get(kinds[name], 'another type')}."
+                f"{place}: {name} is {value!r}, but must be "
+                f"{wanted.get(kinds[name], 'another type')}."
             )
         if name in _LEAST and not _LEAST[name] <= value <= MAX_EPOCHS:
             raise NasrepoError(

@@ -8,7 +8,7 @@ import polars as pl
 from repo_core.errors import NasrepoError, require_at_least
 from repo_core.identity import identify
 from repo_core.sampling import sample_space
-from repo_core.spaces import get_space, space_for
+from repo_core.spaces import Spaces, get_space
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 def key(arch: str, space: str | None = None) -> str:
     """The key of a spelling's architecture."""
-    return identify(space_for(space, arch), [arch]).keys[0]
+    return identify(Spaces().choose(space, arch), [arch]).keys[0]
 
 
 def sample(space: str, count: int = 10, *, seed: int = 0) -> pl.DataFrame:
@@ -30,7 +30,7 @@ def to_networkx(arch: str, space: str | None = None, *, canonical: bool = False)
     from repo_core import interchange
 
     convert = interchange.architecture_graph if canonical else interchange.spelling_graph
-    return convert(space_for(space, arch), arch)
+    return convert(Spaces().choose(space, arch), arch)
 
 
 def from_networkx(graph: "nx.DiGraph", space: str | None = None) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from time import perf_counter
+from typing import Any
 
 import polars as pl
 
@@ -15,7 +16,6 @@ from repo_core.datasets import Dataset
 from repo_core.errors import NasrepoError, quote, require_at_least, unknown
 from repo_core.identity import canonical_graphs
 from repo_core.progress import Progress, silent
-from repo_core.spaces import get_space
 
 _SPREAD = ("kendall_tau", "spearman", "n_at_5", "n_at_10")
 
@@ -41,12 +41,18 @@ def evaluate(
     if scored.space != dataset.space:
         raise NasrepoError(f"{quote(scored.name)} holds {scored.space}, not {dataset.space}.")
     classes = {name: predictor_class(name) for name in models}
-    space, pools = get_space(dataset.space), _pools(dataset, scored)
-    plan = {"test_size": test_size, "holdout": holdout, "count": splits, "seed": seed}
+    space, pools = dataset.search_space, _pools(dataset, scored)
+    plan: dict[str, Any] = {
+        "test_size": test_size,
+        "holdout": holdout,
+        "count": splits,
+        "seed": seed,
+    }
     next(draw_splits(*pools, train_size=max(train_sizes), **plan))  # fail before any work
 
     graphs = canonical_graphs(space, scored.rows["spelling"].to_list())
-    labels, truth, rows = dataset.goodness, scored.goodness, []
+    labels, truth = dataset.goodness, scored.goodness
+    rows: list[dict[str, Any]] = []
     for size in dict.fromkeys(train_sizes):
         per_row = augmentation.permutations_per_row(size, space.max_vertices)
         augmentation.note_if_sampled(per_row, space.max_vertices)

@@ -42,8 +42,8 @@ def import_tables(
     """Read and check every table before the repository is touched."""
     if not sources:
         raise NasrepoError("There is no table to import.")
-    metrics = repository.known_metrics()
-    tables = [ResultsTable(source, lab, settings, metrics) for source in sources]
+    spaces, metrics = repository.known_spaces(), repository.known_metrics()
+    tables = [ResultsTable(source, lab, settings, spaces, metrics) for source in sources]
     for layout in (table.layout for table in tables):
         if layout.unread and not layout.values and not dry_run:
             raise NasrepoError(

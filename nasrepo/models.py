@@ -18,7 +18,7 @@ from repo_core.errors import NasrepoError
 from repo_core.identity import canonical_graphs
 from repo_core.progress import Progress, silent
 from repo_core.repository import Repository
-from repo_core.spaces import get_space
+from repo_core.spaces import Spaces
 
 _ROW = {"spelling": pl.String, "key": pl.String, "score": pl.Float64}
 
@@ -38,7 +38,7 @@ class Model(FittedModel):
         if hasattr(table, "to_list") or isinstance(table, list | tuple):
             table = pl.DataFrame({"arch": list(table)}, schema={"arch": pl.String})  # type: ignore[arg-type]
         layout = lay_out(
-            table, read_settings(None, columns, space=self.space, encoding=encoding), None
+            table, read_settings(None, columns, space=self.space, encoding=encoding), Spaces(), None
         )
         scored = [
             pl.DataFrame(
@@ -63,7 +63,7 @@ def fit(
     if out is not None:
         checked_destination(out)
     dataset = repository.dataset(name)
-    space, predictor = get_space(dataset.space), predictor_class(model)()
+    space, predictor = dataset.search_space, predictor_class(model)()
     graphs = canonical_graphs(space, dataset.rows["spelling"].to_list())
     stored = partial(repository.read_encodings, dataset)
     try:

@@ -4,71 +4,23 @@ Each workflow is imported where it is used, so that a query loads no predictor.
 """
 
 import os
-from collections.abc import Mapping, Sequence
-from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import polars as pl
 
-from repo_core import repository
-from repo_core.errors import NasrepoError
+from nasrepo.curation import CuratedRepository
+from repo_core.selection import listed
 
 if TYPE_CHECKING:
-    from importers.csv_table import Source
-    from nasrepo.importing import ImportSummary
     from nasrepo.models import Model
     from search_driver.loop import SearchResult
 
 DEFAULT_MODEL = "giaug-boost"
 
 
-class Repository(repository.Repository):
+class Repository(CuratedRepository):
     """What `nasrepo.open` returns."""
-
-    def import_table(self, table: "Source", *, lab: str, **options: Any) -> "ImportSummary":
-        """Import one CSV file or data frame, with the options of `import_tables`."""
-        return self.import_tables([table], lab=lab, **options)[0]
-
-    def import_tables(
-        self,
-        tables: "Sequence[Source]",
-        *,
-        lab: str,
-        space: str | None = None,
-        task: str | None = None,
-        epochs: int | None = None,
-        recipe: str | None = None,
-        columns: Mapping[str, str] | None = None,
-        units: Mapping[str, str] | None = None,
-        map: str | os.PathLike[str] | None = None,
-        batch: str | None = None,
-        replaces: str | Sequence[str] = (),
-        licence: str | None = None,
-        citation: str | None = None,
-        encoding: str | None = None,
-        dry_run: bool = False,
-    ) -> "list[ImportSummary]":
-        """Import results tables: all of them, or nothing."""
-        from importers.settings import read_settings
-        from nasrepo.importing import import_tables
-
-        try:
-            settings = read_settings(
-                map,
-                columns,
-                units,
-                space=space,
-                task=task,
-                epochs=epochs,
-                recipe=recipe,
-                batch=batch,
-                licence=licence,
-                citation=citation,
-                encoding=encoding,
-            )
-            return import_tables(self, tables, lab, settings, _listed(replaces), dry_run)
-        except NasrepoError as error:
-            raise NasrepoError(f"{error}\nNothing was imported.") from None
 
     def fit(
         self,
@@ -104,8 +56,8 @@ class Repository(repository.Repository):
             fitted,
             fitted if score_on is None else self.dataset(score_on),
             self.progress,
-            models=_listed(model),
-            train_sizes=_listed(train_size),
+            models=listed(model),
+            train_sizes=listed(train_size),
             test_size=test_size,
             holdout=holdout,
             splits=splits,
@@ -137,7 +89,3 @@ class Repository(repository.Repository):
             model=model,
             seed=seed,
         )
-
-
-def _listed(value: Any) -> list[Any]:
-    return [value] if isinstance(value, str | Integral) else list(value)

@@ -23,7 +23,7 @@ class Training:
     graphs: Graphs
     labels: Array
     seed: int
-    stored_encodings: Callable[[], Encodings] | None = None
+    stored_encodings: Callable[[], list[Encodings]] | None = None
 
     def __post_init__(self) -> None:
         require_at_least(0, seed=self.seed)
@@ -36,9 +36,13 @@ class Training:
                 f"All {len(self.labels)} labels are equal, so they teach no ranking."
             )
 
-    def encodings(self) -> Encodings:
+    def encodings(self) -> list[Encodings]:
         """The repository's augmented rows, or else the same thing made on the spot."""
-        return self.stored_encodings() if self.stored_encodings else augment(self.graphs, self.seed)
+        return (
+            self.stored_encodings()
+            if self.stored_encodings
+            else augment(self.space, self.graphs, self.seed)
+        )
 
 
 class Predictor(Protocol):

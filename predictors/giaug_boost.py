@@ -28,7 +28,7 @@ class GiaugBoost(TreeModel):
     def fit(self, training: Training, progress: Progress) -> Self:
         import lightgbm  # slow to import, and scoring does without it
 
-        encodings = training.encodings()
+        (encodings,) = training.encodings()
         rows = lightgbm.Dataset(
             one_hot(training.space, encodings.graphs),
             unit_ranks(training.labels)[encodings.rows],

@@ -21,7 +21,7 @@ class GiaugForest(TreeModel):
     trees: int = 230
 
     def fit(self, training: Training, progress: Progress) -> Self:
-        encodings = training.encodings()
+        (encodings,) = training.encodings()
         features = one_hot(training.space, encodings.graphs)
         ones = (np.flatnonzero(features) % features.shape[1]).astype(np.uint16)
         starts = np.append(0, np.cumsum(features.sum(axis=1, dtype=np.int64))).astype(np.uint64)

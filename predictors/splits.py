@@ -40,7 +40,8 @@ def draw_splits(
     """Under one seed, a smaller training set is the start of a larger one."""
     if train_size > len(training.spellings):
         raise NasrepoError(
-            f"The train size is {train_size:,}, but the dataset has {len(training.spellings):,} rows."
+            f"The train size is {train_size:,}, but the dataset has "
+            f"{len(training.spellings):,} rows."
         )
     for rng in np.random.default_rng(seed).spawn(count):
         train = rng.permutation(len(training.spellings))[:train_size]

@@ -26,7 +26,7 @@ class TreeModel:
         """The mean over fixed relabellings of each canonical graph, scaled to the labels."""
         graphs, state = padded(graphs), self._state
 
-        def total(rows: Array) -> Array:
+        def total(rows: Array) -> Any:
             views = (
                 graphs[rows].reordered(np.tile(order, (len(rows), 1))) for order in state["orders"]
             )
@@ -60,7 +60,7 @@ class TreeModel:
         scale: tuple[float, float] = (0, 1),
         relabellings: int = 1,
     ) -> Self:
-        """A score is `scale[0] + scale[1] *` the trees' sum. The first relabelling changes nothing."""
+        """A score is `scale[0] + scale[1] *` the trees' sum."""
         sizes = np.array([len(feature) for feature, _ in trees])
         orders = np.tile(np.arange(space.max_vertices), (relabellings, 1))
         orders[1:, 1:-1] = np.random.default_rng(0).permuted(orders[1:, 1:-1], axis=1)

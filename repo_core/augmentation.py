@@ -11,6 +11,7 @@ import polars as pl
 
 from repo_core.graphs import OUTPUT, Array, Graphs
 from repo_core.progress import note
+from repo_core.spaces import Space
 
 MAX_ENCODINGS = 5_000_000
 _ENCODINGS_A_BATCH = 200_000
@@ -39,6 +40,18 @@ def padded(canonical: Graphs) -> Graphs:
     """GIAug's form: null vertices stand before the output, and parallel arcs count as one."""
     graphs = canonical.reordered(np.argsort(canonical.operations == OUTPUT, axis=1, kind="stable"))
     return Graphs(np.minimum(graphs.adjacency, 1), graphs.operations)
+
+
+def cells(space: Space, canonical: Graphs) -> list[Graphs]:
+    """The parts of each architecture that GIAug encodes separately, in its padded form."""
+    return [padded(canonical)]
+
+
+def random_orders(space: Space, width: int, count: int, rng: np.random.Generator) -> Array:
+    """[count, width]: relabellings of a padded cell, the first being the identity."""
+    orders = np.tile(np.arange(width), (count, 1))
+    orders[1:, 1:-1] = rng.permuted(orders[1:, 1:-1], axis=1)
+    return orders
 
 
 def permutations_per_row(n_rows: int, width: int) -> int:
@@ -75,9 +88,9 @@ def relabellings(canonical: Graphs, seed: int) -> Iterator[tuple[Encodings, Arra
         yield Encodings(relabelled[first], start + rows[first], copies), orders[first]
 
 
-def augment(canonical: Graphs, seed: int) -> Encodings:
-    """All of `relabellings` at once."""
-    return Encodings.concatenate([batch for batch, _ in relabellings(canonical, seed)])
+def augment(space: Space, canonical: Graphs, seed: int) -> list[Encodings]:
+    """All of `relabellings` at once, for each of the space's `cells`."""
+    return [Encodings.concatenate([batch for batch, _ in relabellings(canonical, seed)])]
 
 
 def _distinct(rows: Array, graphs: Graphs) -> tuple[Array, Array]:

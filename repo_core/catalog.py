@@ -9,7 +9,7 @@ from repo_core.database import Session
 from repo_core.errors import NasrepoError
 from repo_core.metrics import PER_DEVICE, Metric, Metrics
 from repo_core.protocols import Protocol, chance
-from repo_core.spaces import Space
+from repo_core.spaces import Space, Spaces, restore_space
 
 # What the imports that stand hold, without reading a run.
 COVERAGE = """
@@ -34,7 +34,7 @@ _RUN_COUNTS = """
 
 
 def space_id(session: Session, space: Space) -> int:
-    found = session.id_of(tables.space, space.name)
+    found = session.id_of(tables.space, space.name, definition=space.definition)
     for code, name in enumerate(space.vocabulary):
         session.execute(
             "INSERT INTO nr_operation VALUES (:space, :code, :name) ON CONFLICT DO NOTHING",
@@ -56,6 +56,11 @@ def protocol_id(session: Session, protocol: Protocol) -> int:
     )
 
 
+def stored_spaces(session: Session) -> Spaces:
+    rows = session.execute("SELECT name, definition FROM nr_space")
+    return Spaces(restore_space(name, definition) for name, definition in rows)
+
+
 def stored_metrics(session: Session) -> Metrics:
     rows = session.execute("SELECT name, unit, higher_is_better, is_cost FROM nr_metric")
     return Metrics(
@@ -73,7 +78,7 @@ def add_metric(session: Session, metric: Metric) -> None:
 
 
 def stored_architectures(session: Session) -> dict[str, int]:
-    return dict(session.execute("SELECT space, count(*) FROM architectures GROUP BY 1").all())  # type: ignore[arg-type]
+    return dict(session.execute("SELECT space, count(*) FROM architectures GROUP BY 1").all())
 
 
 def protocol_list(session: Session) -> pl.DataFrame:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, cast
 
 import polars as pl
-from sqlalchemy import Connection, CursorResult, Engine, Table, insert, select, text
+from sqlalchemy import Connection, Engine, Table, insert, select, text
 from sqlalchemy.exc import DBAPIError
 
 from repo_core import versions
@@ -32,7 +32,7 @@ class Session:
     connection: Connection
     backend: Backend
 
-    def execute(self, statement: str, **parameters: Any) -> CursorResult[Any]:
+    def execute(self, statement: str, **parameters: Any) -> Any:
         return self.connection.execute(text(statement), parameters)
 
     def stream(self, query: str) -> Iterator[tuple[list[str], Rows]]:

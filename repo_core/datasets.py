@@ -14,6 +14,7 @@ from repo_core.errors import NasrepoError, quote, require_at_least, unknown
 from repo_core.metrics import Metric
 from repo_core.protocols import checked_name
 from repo_core.selection import Selection, resolve
+from repo_core.spaces import Space
 
 PER = ("architecture", "spelling")
 _ROW = {"key": pl.String, "spelling": pl.String, "label": pl.Float64}
@@ -23,12 +24,16 @@ _ROW = {"key": pl.String, "spelling": pl.String, "label": pl.Float64}
 class Dataset:
     name: str
     hash: str
-    space: str
+    search_space: Space = field(repr=False)
     metric: Metric
     per: str
     selection: dict[str, Any]
     rows: pl.DataFrame = field(repr=False)
     """key, spelling and label, in the order of key and spelling."""
+
+    @property
+    def space(self) -> str:
+        return self.search_space.name
 
     @property
     def goodness(self) -> np.ndarray:
@@ -73,9 +78,7 @@ def create(
         "seed": seed if sample else None,
     }
     digest = _content_hash(scope.space.name, scope.metric, per, rows)
-    dataset = Dataset(
-        name, digest, scope.space.name, scope.metric, per, made_from, rows[list(_ROW)]
-    )
+    dataset = Dataset(name, digest, scope.space, scope.metric, per, made_from, rows[list(_ROW)])
     with database.write() as session:
         database.progress("Storing the dataset", 0, 1)
         _store(session, dataset, rows["spelling_id"])
@@ -86,6 +89,7 @@ def read(session: Session, name: str) -> Dataset:
     number, digest, space, metric, per, selection = header(session, name)
     rows = session.frame(rows_of("dataset_rows", ", ".join(_ROW), number), _ROW)
     metric = catalog.stored_metrics(session).get(metric)
+    space = catalog.stored_spaces(session).get(space)
     return Dataset(
         name, digest, space, metric, per, json.loads(selection), rows.sort("key", "spelling")
     )

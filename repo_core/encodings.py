@@ -12,7 +12,6 @@ from repo_core.database import Database, Session
 from repo_core.errors import NasrepoError, quote, require_at_least
 from repo_core.graphs import Array, Graphs, map_rows, row_bytes
 from repo_core.identity import canonical_graphs
-from repo_core.spaces import get_space
 
 _ZERO = np.uint8(ord("0"))
 
@@ -35,14 +34,14 @@ def materialize(database: Database, dataset: datasets.Dataset, seed: int | None)
     with database.read() as session:
         stored = _stored(session, dataset.name)
     if stored is None:
-        graphs = canonical_graphs(get_space(dataset.space), dataset.rows["spelling"].to_list())
+        graphs = canonical_graphs(dataset.search_space, dataset.rows["spelling"].to_list())
         with database.write() as session:
             stored = _stored(session, dataset.name) or _store(
                 database, session, dataset, graphs, seed or 0
             )
 
     stored_seed, per_row, n_encodings = stored
-    width = get_space(dataset.space).max_vertices
+    width = dataset.search_space.max_vertices
     sampled = per_row < factorial(width - 2)
     if sampled and seed not in (None, stored_seed):
         raise NasrepoError(
@@ -55,7 +54,7 @@ def materialize(database: Database, dataset: datasets.Dataset, seed: int | None)
 
 def read(session: Session, dataset: datasets.Dataset) -> Encodings:
     """The view's rows as arrays, in the order in which `augmentation.augment` makes them."""
-    space, number = get_space(dataset.space), datasets.header(session, dataset.name).id
+    space, number = dataset.search_space, datasets.header(session, dataset.name).id
     columns = "spelling, permutation, adjacency, operations, copies"
     row_of = {spelling: row for row, spelling in enumerate(dataset.rows["spelling"])}
     width, batches, permutations = space.max_vertices, [], []
@@ -86,7 +85,7 @@ def _store(
 ) -> tuple[int, int, int]:
     number, vocabulary = (
         datasets.header(session, dataset.name).id,
-        get_space(dataset.space).vocabulary,
+        dataset.search_space.vocabulary,
     )
     lists: dict[bytes, int] = {}
     total = 0

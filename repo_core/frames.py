@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-_NATIVE = ({str}, {int}, {bool}, set())
+_NATIVE: tuple[set[type], ...] = ({str}, {int}, {bool}, set())
 
 
 def frame_of(

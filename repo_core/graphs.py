@@ -72,7 +72,7 @@ class Graphs:
         """The longest path to each vertex. It reaches `width` only in a graph with a cycle."""
         arcs = self._arcs()
         depth = np.zeros(arcs.shape[1:], np.int16)
-        frontier = np.ones(arcs.shape[1:], bool)
+        frontier: Any = np.ones(arcs.shape[1:], bool)
         for _ in range(self.width):
             frontier = (arcs & frontier[:, None]).any(axis=0)
             if not frontier.any():

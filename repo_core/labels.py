@@ -99,7 +99,7 @@ def _means(rows: pl.DataFrame, by: str, count: str) -> pl.DataFrame:
     """
     rows = rows.sort(by, "value")
     starts = rows[by].is_first_distinct().arg_true().to_numpy()
-    sizes = np.diff(starts.astype(np.int64), append=len(rows))
+    sizes = np.diff(starts, append=len(rows)).astype(np.int64)
     values = rows["value"].to_numpy()
     # Summing the excess over the least keeps the mean of equal values equal to them.
     excess = np.add.reduceat(values - np.repeat(values[starts], sizes), starts)

@@ -73,7 +73,8 @@ def _candidates(
         if limits and eligible == "true":
             # The limits are tight, so it pays to look only among those that may meet them.
             eligible = " AND ".join(
-                f"{_ARCHITECTURE} IN (SELECT {_ARCHITECTURE} {_measured(cost)} AND value <= {bound})"
+                f"{_ARCHITECTURE} IN "
+                f"(SELECT {_ARCHITECTURE} {_measured(cost)} AND value <= {bound})"
                 for cost, bound in limits
             )
         else:
@@ -86,7 +87,8 @@ def _measured(scope: Scope) -> str:
     rows = f"FROM nr_measurement m WHERE {scope.condition('metric', 'import')}"
     if scope.coverage["n_protocols"].max() == 1:  # the imports have it under no other protocol
         return rows
-    return f"{rows} AND (SELECT protocol_id FROM nr_run WHERE id = m.run_id) IN ({scope.ids('protocol')})"
+    protocol = "(SELECT protocol_id FROM nr_run WHERE id = m.run_id)"
+    return f"{rows} AND {protocol} IN ({scope.ids('protocol')})"
 
 
 def _costs(session: Session, cost: Scope, architectures: set[int] | None) -> pl.DataFrame:

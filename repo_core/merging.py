@@ -118,7 +118,7 @@ def merge(session: Session, origin: Provenance, source: Staged, progress: Progre
 
 
 def _register(session: Session, origin: Provenance, source: Staged) -> dict[str, int]:
-    """Store the import with its lab, space, protocols and metrics; return the merge's parameters."""
+    """Store the import with its lab, space, protocols and metrics; return the parameters."""
     records = source.records
     lab, space = session.id_of(tables.lab, origin.lab), catalog.space_id(session, origin.space)
     known = session.execute("SELECT id FROM nr_import WHERE digest = :digest", digest=origin.digest)
@@ -143,7 +143,8 @@ def _register(session: Session, origin: Provenance, source: Staged) -> dict[str,
     session.analyze("known_protocol", "known_metric")
     for protocol, metric in records.coverage:
         session.execute(
-            "INSERT INTO nr_coverage VALUES (:import_id, :protocol, :metric) ON CONFLICT DO NOTHING",
+            "INSERT INTO nr_coverage VALUES (:import_id, :protocol, :metric) "
+            "ON CONFLICT DO NOTHING",
             import_id=import_id,
             protocol=protocols[protocol],
             metric=metrics[metric],

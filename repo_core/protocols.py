@@ -27,7 +27,8 @@ def checked_name(kind: str, name: str) -> str:
     name = name.strip()
     if not name or len(name) > MAX_NAME_LENGTH or re.search(r"[\x00-\x1f\ud800-\udfff]", name):
         raise NasrepoError(
-            f"{quote(name)} cannot name a {kind}: use 1 to {MAX_NAME_LENGTH} characters on one line."
+            f"{quote(name)} cannot name a {kind}: use 1 to {MAX_NAME_LENGTH} characters "
+            "on one line."
         )
     return name
 

@@ -48,7 +48,7 @@ class Records:
     aliases: Spool = field(default_factory=Spool)
     """line, scheme, name."""
     runs: Spool = field(default_factory=Spool)
-    """run (a number of the importer's choice), line, protocol (an index), replicate, seed, is_mean."""
+    """run (the importer's number), line, protocol (an index), replicate, seed, is_mean."""
     values: Spool = field(default_factory=Spool)
     """run, line, metric (an index), value, tolerance (half its last digit), n_runs."""
 

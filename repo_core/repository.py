@@ -23,7 +23,7 @@ from repo_core.progress import Progress, silent
 from repo_core.protocols import checked_name
 from repo_core.records import Provenance, Records
 from repo_core.selection import Selection, resolve
-from repo_core.spaces import SPACES, Space, get_space, recognise_space, space_for
+from repo_core.spaces import Space, Spaces
 
 
 class Select(TypedDict, total=False):
@@ -122,7 +122,7 @@ class Repository:
                 "operations": ", ".join(space.operations),
                 "description": space.description,
             }
-            for space in SPACES.values()
+            for space in self.known_spaces().by_name.values()
         )
 
     def metrics(self) -> pl.DataFrame:
@@ -170,6 +170,13 @@ class Repository:
 
     # What follows serves the workflows in `nasrepo`, and is not documented for users.
 
+    def known_spaces(self) -> Spaces:
+        try:
+            with self._database.read() as session:
+                return catalog.stored_spaces(session)
+        except NoRepositoryError:
+            return Spaces()
+
     def known_metrics(self) -> Metrics:
         try:
             with self._database.read() as session:
@@ -203,11 +210,11 @@ class Repository:
                 return loading.load(scratch, sources, replaces, keep=False)
         return loading.load(self._database, sources, replaces, keep=not dry_run)
 
-    def read_encodings(self, dataset: Dataset) -> Encodings:
-        """A dataset's rows in `augmented_encodings`, made first if need be."""
+    def read_encodings(self, dataset: Dataset) -> list[Encodings]:
+        """A dataset's rows in `augmented_encodings`, made if need be; a list item a cell."""
         encodings.materialize(self._database, dataset, None)
         with self._database.read() as session:
-            return encodings.read(session, dataset)
+            return [encodings.read(session, dataset)]
 
     def search_steps(self, name: str, settings: Mapping[str, Any]) -> pl.DataFrame:
         with self._database.read() as session:
@@ -221,8 +228,9 @@ class Repository:
 
     def _identify(self, arch: str, space: str | None) -> tuple[str, str]:
         """The spelling and key of whatever names an architecture."""
-        named = None if space is None else get_space(space).name
-        if recognise_space(arch) is None:
+        spaces = Spaces()
+        named = None if space is None else spaces.get(space).name
+        if spaces.recognise(arch) is None:
             try:
                 with self._database.read() as session:
                     found = lookup.find(session, arch, named)
@@ -235,5 +243,5 @@ class Repository:
                     f"{quote(arch)} is not a spelling, and {self.location} holds no such key, "
                     "official hash or name. Hashes and names are known once they are imported."
                 )
-        cell = identify(space_for(space, arch), [arch])
+        cell = identify(spaces.choose(space, arch), [arch])
         return cell.spellings[0], cell.keys[0]

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
 
 import polars as pl
 
@@ -10,7 +12,7 @@ from repo_core.database import Session, id_list
 from repo_core.errors import NasrepoError, quote
 from repo_core.metrics import Metric, normal_name
 from repo_core.protocols import task_name
-from repo_core.spaces import Space, get_space
+from repo_core.spaces import Space
 
 
 @dataclass(frozen=True)
@@ -52,15 +54,15 @@ def resolve(session: Session, selection: Selection) -> Scope:
     fits = session.rows(catalog.COVERAGE)
     if fits.is_empty():
         raise NasrepoError("The repository holds no results yet. Add some with `nasrepo import`.")
-    protocols = _listed(selection.protocol)
-    wanted = {
-        "space": [get_space(name).name for name in _listed(selection.space)],
-        "task": [task_name(name) for name in _listed(selection.task)],
-        "metric": [normal_name(name) for name in _listed(selection.metric)],
+    protocols, spaces = listed(selection.protocol), catalog.stored_spaces(session)
+    wanted: dict[str, list[Any]] = {
+        "space": [spaces.get(name).name for name in listed(selection.space)],
+        "task": [task_name(name) for name in listed(selection.task)],
+        "metric": [normal_name(name) for name in listed(selection.metric)],
         "epochs": [] if selection.epochs is None else [selection.epochs],
-        "recipe": _listed(selection.recipe),
+        "recipe": listed(selection.recipe),
         "protocol": protocols,
-        "lab": [name.strip() for name in _listed(selection.lab)],
+        "lab": [name.strip() for name in listed(selection.lab)],
     }
     asked: list[str] = []
     for field, names in wanted.items():
@@ -85,7 +87,7 @@ def resolve(session: Session, selection: Selection) -> Scope:
     if not protocols and fits["protocol"].n_unique() > 1:
         raise _several_protocols(fits)
     metric = catalog.stored_metrics(session).get(fits["metric"][0])
-    return Scope(get_space(fits["space"][0]), metric, fits, selection.where)
+    return Scope(spaces.get(fits["space"][0]), metric, fits, selection.where)
 
 
 def cost_scope(session: Session, scope: Scope, name: str) -> Scope:
@@ -107,8 +109,9 @@ def cost_scope(session: Session, scope: Scope, name: str) -> Scope:
     return Scope(scope.space, metric, stored)
 
 
-def _listed(names: str | Sequence[str] | None) -> list[str]:
-    return [] if names is None else [names] if isinstance(names, str) else list(names)
+def listed(value: Any) -> list[Any]:
+    """A keyword that takes nothing, one name or number, or several."""
+    return [] if value is None else [value] if isinstance(value, str | Integral) else list(value)
 
 
 def _several_protocols(fits: pl.DataFrame) -> NasrepoError:

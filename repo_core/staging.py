@@ -15,7 +15,9 @@ _TABLES = {
     "staged_cell": "line {id}, key TEXT, operations TEXT, edges TEXT, digest TEXT, spelling TEXT",
     "staged_alias": "line BIGINT, scheme TEXT, name TEXT",
     "staged_run": "run {id}, line BIGINT, protocol INT, replicate TEXT, seed BIGINT, is_mean BOOL",
-    "staged_value": "run BIGINT, line BIGINT, metric INT, value FLOAT8, tolerance FLOAT8, n_runs INT",
+    "staged_value": (
+        "run BIGINT, line BIGINT, metric INT, value FLOAT8, tolerance FLOAT8, n_runs INT"
+    ),
     # Filled during the merge: from staged numbers to the repository's ids.
     **{
         f"known_{kind}": "number {id}, id BIGINT"

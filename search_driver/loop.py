@@ -10,7 +10,6 @@ from repo_core.errors import NasrepoError, quote, require_at_least, unknown
 from repo_core.progress import note
 from repo_core.protocols import checked_name
 from repo_core.repository import Repository
-from repo_core.spaces import get_space
 from search_driver.oracles import open_oracle
 from search_driver.strategies import STRATEGIES, Situation
 
@@ -49,8 +48,8 @@ def run_search(
         if choice not in known:
             raise unknown(kind, choice, known)
     source = open_oracle(repository, oracle)
-    dataset, searched = source.dataset, get_space(source.dataset.space)
-    if space is not None and get_space(space) is not searched:
+    dataset, searched = source.dataset, source.dataset.search_space
+    if space is not None and repository.known_spaces().get(space).name != searched.name:
         raise NasrepoError(f"The dataset {quote(dataset.name)} holds {dataset.space}, not {space}.")
 
     settings = {"oracle": oracle, "strategy": strategy, "model": model, "seed": seed}

@@ -8,7 +8,6 @@ from repo_core.datasets import Dataset
 from repo_core.errors import NasrepoError, quote
 from repo_core.repository import Repository
 from repo_core.sampling import leanest_twins
-from repo_core.spaces import get_space
 
 
 @dataclass(frozen=True)
@@ -23,7 +22,7 @@ class DatasetOracle:
 
     def candidates(self) -> pl.DataFrame:
         """The key and one spelling of each architecture, without the labels."""
-        return leanest_twins(get_space(self.dataset.space), self.dataset.rows["key", "spelling"])
+        return leanest_twins(self.dataset.search_space, self.dataset.rows["key", "spelling"])
 
     def answer(self, proposals: pl.DataFrame) -> pl.DataFrame:
         """Add each spelling's `value`."""

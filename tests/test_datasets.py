@@ -86,7 +86,8 @@ def test_encodings_are_all_the_relabellings(repo):
 def test_the_view_equals_augmenting_in_memory(filled):
     dataset = filled.create_dataset("few", metric="valid_accuracy", sample=25)
     graphs = canonical_graphs(SPACES["nasbench201"], dataset.rows["spelling"].to_list())
-    stored, made = filled.read_encodings(dataset), augmentation.augment(graphs, 0)
+    (stored,) = filled.read_encodings(dataset)
+    (made,) = augmentation.augment(dataset.search_space, graphs, 0)
     assert stored.copies.sum() == 25 * 720
     assert np.array_equal(stored.graphs.adjacency, made.graphs.adjacency)
     assert np.array_equal(stored.graphs.operations, made.graphs.operations)

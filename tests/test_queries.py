@@ -51,7 +51,8 @@ def test_sql_is_read_only(twins, query):
 
 
 def test_sql_is_passed_on_untouched(twins, shell):
-    query = "SELECT 'delete :a 5%' AS x, count(*) AS x, sum(n_edges), avg(n_vertices) FROM architectures;"
+    query = "SELECT 'delete :a 5%' AS x, count(*) AS x, sum(n_edges), avg(n_vertices)"
+    query += " FROM architectures;"
     assert twins.sql(query).row(0) == ("delete :a 5%", 4, 20, 4.75)
     assert shell("sql - --output csv", stdin="SELECT -1 AS n").stdout == "n\n-1\n"
     assert shell.rows("sql 'SELECT key FROM results WHERE false'") == []

@@ -10,7 +10,6 @@ from alembic import command
 from alembic.script import ScriptDirectory
 
 import nasrepo
-from nasrepo import NasrepoError
 from repo_core import versions
 from repo_core.backends import backend_for
 from repo_core.database import Database

@@ -6,7 +6,7 @@ import nasrepo
 from nasrepo import NasrepoError
 from repo_core.errors import SpellingError
 from repo_core.graphs import INPUT, OUTPUT
-from repo_core.spaces import SPACES, recognise_space
+from repo_core.spaces import SPACES, Spaces
 from tests.samples import CHAIN, CHAIN_HASH, FORK, A, cell
 
 CONV = "conv3x3-bn-relu"
@@ -34,7 +34,7 @@ def test_samples_are_seeded_and_twin_free(space):
 def test_parsing_gives_topological_graphs(space, spellings):
     cells = space.parse(spellings)
     assert cells.spellings == spellings
-    assert {recognise_space(spelling) for spelling in spellings} == {space}
+    assert {Spaces().recognise(spelling) for spelling in spellings} == {space}
     assert not np.tril(cells.graphs.adjacency).any()
     assert (cells.graphs.operations[:, 0] == INPUT).all()
     assert ((cells.graphs.operations == OUTPUT).sum(axis=1) == 1).all()

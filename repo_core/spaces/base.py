@@ -41,6 +41,8 @@ class Space(Protocol):
 
     name: str
     description: str
+    definition: str | None
+    """The TOML of a lab's own space."""
     operations: tuple[str, ...]
     """The operations that a spelling may name."""
     vocabulary: tuple[str, ...]
@@ -63,6 +65,9 @@ class Space(Protocol):
 
     def parameters(self, spellings: Sequence[str]) -> Array:
         """The parameter counts of the benchmark's ten-class networks."""
+
+    def costs(self, canonical: Graphs) -> Array:
+        """[graph, kind]: positive sizes of the pruned networks, such as parameters and FLOPs."""
 
     def shuffled(self, rng: np.random.Generator, batch_size: int) -> Iterator[list[str]]:
         """Batches of random spellings, ending once they have covered every architecture."""

@@ -29,6 +29,7 @@ _UPPER = np.triu_indices(MAX_VERTICES, 1)
 class NasBench101:
     name = NAME
     description = "NAS-Bench-101 cells: at most 7 vertices and 9 edges"
+    definition: str | None = None
     operations: tuple[str, ...] = OPERATIONS
     vocabulary: tuple[str, ...] = VOCABULARY
     max_vertices = MAX_VERTICES
@@ -91,16 +92,20 @@ class NasBench101:
         return f"{''.join(map(str, matrix.flat))}:{','.join(map(str, diagram.vertices))}"
 
     def parameters(self, spellings: Sequence[str]) -> Array:
-        graphs = self.parse(spellings).graphs
-        from_input, operations = graphs.adjacency[:, 0], graphs.operations
+        return self.costs(self.parse(spellings).graphs)[:, 0]
+
+    def costs(self, canonical: Graphs) -> Array:
+        """Parameters, and about the multiply-adds of the cells."""
+        from_input, operations = canonical.adjacency[:, 0], canonical.operations
         kernel_area = np.select([operations == CONV1, operations == CONV3], [1, 9])
         stem, classifier = 3 * 9 * 128 + 2 * 128, 512 * 10 + 10
-        total = np.full(len(graphs), stem + classifier)
-        for first_input, channels in ((128, 128), (128, 256), (256, 512)):
-            width = _channels(graphs, channels)
+        total = np.tile([stem + classifier, 0], (len(canonical), 1))
+        for first_input, channels, side in ((128, 128, 32), (128, 256, 16), (256, 512, 8)):
+            width = _channels(canonical, channels)
             convolutions = (kernel_area * width + 2 * (kernel_area > 0)) * width
-            for inputs in (first_input, channels, channels):
-                total += (convolutions + from_input * width * (inputs + 2)).sum(axis=1)
+            projections = from_input * width * (first_input + 2 * channels + 3 * 2)
+            stack = (3 * convolutions + projections).sum(axis=1, keepdims=True)
+            total += stack * [1, side * side]
         return total
 
     def official_hash(self, spelling: str) -> str:
@@ -208,7 +213,7 @@ def _prune(spelled: Graphs) -> tuple[Graphs, dict[int, str]]:
     pruned = spelled.pruned()
     # Channels are handed out by position, so an order that is already topological must stay.
     depths = np.zeros(spelled.operations.shape, np.int16)
-    relabelled = np.tril(spelled.adjacency).any(axis=(1, 2))
+    relabelled = np.flatnonzero(np.tril(spelled.adjacency).any(axis=(1, 2)))
     depths[relabelled] = spelled[relabelled].depths()
     padding = spelled.operations == ABSENT
     wired = (

@@ -28,6 +28,7 @@ _SKELETON_PARAMETERS = 73_306
 class NasBench201:
     name = NAME
     description = "NAS-Bench-201 and NATS-Bench topology cells: 4 nodes, 6 edges"
+    definition: str | None = None
     operations: tuple[str, ...] = OPERATIONS
     vocabulary: tuple[str, ...] = SHARED_OPERATIONS + OPERATIONS[SKIP + 1 :]
     max_vertices = len(EDGES) + 2
@@ -59,6 +60,11 @@ class NasBench201:
 
     def parameters(self, spellings: Sequence[str]) -> Array:
         return _SKELETON_PARAMETERS + _EDGE_PARAMETERS[_read_all(spellings)[1]].sum(axis=1)
+
+    def costs(self, canonical: Graphs) -> Array:
+        """Parameters. FLOPs are all but proportional to them."""
+        by_code = np.append([0] * len(SHARED_OPERATIONS), _EDGE_PARAMETERS[SKIP + 1 :])
+        return _SKELETON_PARAMETERS + by_code[canonical.operations].sum(axis=1, keepdims=True)
 
     def shuffled(self, rng: np.random.Generator, batch_size: int) -> Iterator[list[str]]:
         spellings = list(_official_indexes())

@@ -1,0 +1,60 @@
+"""The repository's ways in and out. Each is imported on use, so that a query loads no reader."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from repo_core.errors import NasrepoError
+from repo_core.repository import Repository
+from repo_core.selection import listed
+
+if TYPE_CHECKING:
+    from importers.csv_table import Source
+    from nasrepo.importing import ImportSummary
+
+
+class CuratedRepository(Repository):
+    def import_table(self, table: "Source", *, lab: str, **options: Any) -> "ImportSummary":
+        """Import one CSV file or data frame, with the options of `import_tables`."""
+        return self.import_tables([table], lab=lab, **options)[0]
+
+    def import_tables(
+        self,
+        tables: "Sequence[Source]",
+        *,
+        lab: str,
+        space: str | None = None,
+        task: str | None = None,
+        epochs: int | None = None,
+        recipe: str | None = None,
+        columns: Mapping[str, str] | None = None,
+        units: Mapping[str, str] | None = None,
+        map: str | os.PathLike[str] | None = None,
+        batch: str | None = None,
+        replaces: str | Sequence[str] = (),
+        licence: str | None = None,
+        citation: str | None = None,
+        encoding: str | None = None,
+        dry_run: bool = False,
+    ) -> "list[ImportSummary]":
+        """Import results tables: all of them, or nothing."""
+        from importers.settings import read_settings
+        from nasrepo.importing import import_tables
+
+        try:
+            settings = read_settings(
+                map,
+                columns,
+                units,
+                space=space,
+                task=task,
+                epochs=epochs,
+                recipe=recipe,
+                batch=batch,
+                licence=licence,
+                citation=citation,
+                encoding=encoding,
+            )
+            return import_tables(self, tables, lab, settings, listed(replaces), dry_run)
+        except NasrepoError as error:
+            raise NasrepoError(f"{error} Nothing was imported.") from None
