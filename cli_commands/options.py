@@ -1,6 +1,6 @@
 """Options that several commands share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import wraps
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
-MODELS = "giaug-boost (the default) or giaug-forest"
+MODELS = "auto (the default), pinat, giaug-boost, giaug-forest and more: see `nasrepo model list`"
 
 output_option = click.option(
     "--output", type=click.Choice(FORMATS), default="table", show_default=True, help="Row format."
@@ -27,7 +27,7 @@ seed_option = click.option(
     metavar="K",
     help="Random seed.  [default: 0]",
 )
-space_option = click.option("--space", metavar="S", help="nasbench101 or nasbench201.")
+space_option = click.option("--space", metavar="S", help="See `nasrepo space list`.")
 model_option = click.option("--model", metavar="M", help=f"{MODELS}.")
 encoding_option = click.option("--encoding", metavar="NAME", help="The file's, if not UTF-8.")
 
@@ -41,7 +41,9 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value not in (None, ())}
 
 
-def prints_rows(function: "Callable[..., pl.DataFrame]") -> Callable[..., None]:
+def prints_rows(
+    function: "Callable[..., pl.DataFrame | Iterable[pl.DataFrame]]",
+) -> Callable[..., None]:
     """Give a command `--output`, and print the rows that it returns."""
 
     @output_option

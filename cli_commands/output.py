@@ -1,7 +1,7 @@
 """Rows on standard output: a table for people, CSV or JSON for programs."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from cli_commands.terminal import printable, progress
@@ -10,51 +10,43 @@ if TYPE_CHECKING:
     import polars as pl
 
 FORMATS = ("table", "csv", "json")
-_FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 _WIDEST_PADDING = 200
 
 
-def print_rows(rows: "pl.DataFrame", output: str) -> None:
-    progress.clear()
-    sys.stdout.writelines({"table": _table, "csv": _csv, "json": _json}[output](rows))
-    sys.stdout.flush()
+def print_rows(rows: "pl.DataFrame | Iterable[pl.DataFrame]", output: str) -> None:
+    """Print a frame, or several with the same columns as they come."""
+    import polars as pl
+
+    from nasrepo.row_text import csv_text, json_text
+
+    frames = [rows] if isinstance(rows, pl.DataFrame) else rows
+    for text in {"table": _table, "csv": csv_text, "json": json_text}[output](frames):
+        progress.clear()
+        sys.stdout.write(text)
+        sys.stdout.flush()
 
 
-def _table(rows: "pl.DataFrame") -> Iterator[str]:
-    columns = [
-        [printable(column.name), *map(_cell, column.to_list())] for column in rows.get_columns()
-    ]
-    widths = [min(max(map(len, column)), _WIDEST_PADDING) for column in columns]
-    template = "  ".join(
-        f"{{:{'>' if kind.is_numeric() else '<'}{width}}}"
-        for kind, width in zip(rows.dtypes, widths, strict=True)
-    )
-    for number, row in enumerate(zip(*columns, strict=True)):
-        yield template.format(*row).rstrip() + "\n"
-        if number == 0:
-            yield template.format(*("-" * width for width in widths)) + "\n"
+def _table(frames: "Iterable[pl.DataFrame]") -> Iterator[str]:
+    """The first frame sets the widths."""
+    template = ""
+    for frame in frames:
+        columns = [list(map(_cell, column.to_list())) for column in frame.get_columns()]
+        rows: list[Iterable[str]] = list(zip(*columns, strict=True))
+        if not template:
+            names = list(map(printable, frame.columns))
+            widths = [
+                min(max(map(len, [name, *column])), _WIDEST_PADDING)
+                for name, column in zip(names, columns, strict=True)
+            ]
+            template = "  ".join(
+                f"{{:{'>' if kind.is_numeric() else '<'}{width}}}"
+                for kind, width in zip(frame.dtypes, widths, strict=True)
+            )
+            rows[:0] = names, ["-" * width for width in widths]
+        yield "".join(template.format(*row).rstrip() + "\n" for row in rows)
 
 
 def _cell(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.0f}" if 1e6 <= abs(value) < 1e15 else f"{value:.6g}"
     return "" if value is None else printable(str(value))
-
-
-def _csv(rows: "pl.DataFrame") -> Iterator[str]:
-    import polars as pl
-
-    # A leading apostrophe keeps a spreadsheet from running text as a formula.
-    text = pl.col(pl.String)
-    is_formula = text.str.contains(_FORMULA) & text.cast(pl.Float64, strict=False).is_null()
-    defused = pl.when(is_formula).then(text.str.replace("^", "'")).otherwise(text)
-    header = pl.DataFrame({str(at): [name] for at, name in enumerate(rows.columns)})
-    for part in (header, *rows.iter_slices()):
-        yield part.with_columns(defused).write_csv(include_header=False)
-
-
-def _json(rows: "pl.DataFrame") -> Iterator[str]:
-    yield "["
-    for number, part in enumerate(rows.iter_slices()):
-        yield ("," if number else "") + part.write_json()[1:-1]
-    yield "]\n"

@@ -1,7 +1,7 @@
 """A results table, checked row by row and turned into records."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -30,6 +30,8 @@ class Reading:
     units: dict[str, str]
     """For each value column, its metric and the unit in which it was read."""
     unread: list[str]
+    remarks: list[str] = field(default_factory=list)
+    """What the summary should point out, a sentence each."""
 
 
 class ResultsTable:
