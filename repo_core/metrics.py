@@ -25,12 +25,16 @@ BUILT_IN = (
     Metric("train_accuracy", FRACTION, True),
     Metric("best_valid_accuracy", FRACTION, True),
     Metric("best_test_accuracy", FRACTION, True),
+    # On images that include, or may include, both the validation and the test set.
+    Metric("heldout_accuracy", FRACTION, True),
+    Metric("heldout_loss", "number", False),
     Metric("valid_loss", "number", False),
     Metric("test_loss", "number", False),
     Metric("train_loss", "number", False),
     Metric("params", COUNT, False, is_cost=True),
     Metric("flops", COUNT, False, is_cost=True),
     Metric("train_time", "s", False, is_cost=True),
+    Metric("iteration_time", "s", False, is_cost=True),
 )
 PER_DEVICE = {
     "latency": Metric("latency", "ms", False, is_cost=True),

@@ -48,9 +48,20 @@ class Records:
     aliases: Spool = field(default_factory=Spool)
     """line, scheme, name."""
     runs: Spool = field(default_factory=Spool)
-    """run (the importer's number), line, protocol (an index), replicate, seed, is_mean."""
+    """run (the importer's number), line, protocol (an index), replicate, seed, is_mean, and
+    optionally ordinal: the replicate that a table without seeds would give a seeded run."""
     values: Spool = field(default_factory=Spool)
     """run, line, metric (an index), value, tolerance (half its last digit), n_runs."""
+    curves: Spool = field(default_factory=Spool)
+    """run, shape, points (a JSON array)."""
+    shapes: Spool = field(default_factory=Spool)
+    """line (any), shape, position (in `points`), metric (an index), epoch."""
+    n_entries: int | None = None
+    """How many rows the source has, where several of them share one of `cells`."""
+
+    @property
+    def n_rows(self) -> int:
+        return self.n_entries or self.cells.n_rows
 
 
 def cell_rows(space: Space, found: Architectures) -> pl.DataFrame:

@@ -14,11 +14,17 @@ _SPAN = 1 << 44
 _TABLES = {
     "staged_cell": "line {id}, key TEXT, operations TEXT, edges TEXT, digest TEXT, spelling TEXT",
     "staged_alias": "line BIGINT, scheme TEXT, name TEXT",
-    "staged_run": "run {id}, line BIGINT, protocol INT, replicate TEXT, seed BIGINT, is_mean BOOL",
+    "staged_run": (
+        "run {id}, line BIGINT, protocol INT, replicate TEXT, seed BIGINT, is_mean BOOL, "
+        "ordinal TEXT"
+    ),
     "staged_value": (
         "run BIGINT, line BIGINT, metric INT, value FLOAT8, tolerance FLOAT8, n_runs INT"
     ),
+    "staged_curve": "run {id}, shape INT, points TEXT",
+    "staged_shape": "line BIGINT, shape INT, position INT, metric INT, epoch INT",
     # Filled during the merge: from staged numbers to the repository's ids.
+    "paired_run": "number BIGINT, id BIGINT, PRIMARY KEY (number, id)",
     **{
         f"known_{kind}": "number {id}, id BIGINT"
         for kind in ("architecture", "spelling", "run", "protocol", "metric")
@@ -50,6 +56,8 @@ def stage(session: Session, sources: Sequence[Records], progress: Progress) -> l
             ("staged_alias", source.records.aliases),
             ("staged_run", source.records.runs),
             ("staged_value", source.records.values),
+            ("staged_curve", source.records.curves),
+            ("staged_shape", source.records.shapes),
         )
     ]
     done, total = 0, sum(spool.n_rows for _, spool, _ in spools)

@@ -14,7 +14,6 @@ from sqlalchemy import (
     ForeignKey,
     ForeignKeyConstraint,
     Integer,
-    LargeBinary,
     MetaData,
     Table,
     Text,
@@ -152,6 +151,8 @@ run = _entity(
     # `seed=777`, `#2`, `mean` or a UUID: never NULL, which a unique index would let repeat.
     _column("replicate"),
     _column("seed", BigInteger, nullable=True),
+    # `#2`: the replicate that a table without seeds gives a benchmark's seeded run.
+    _column("ordinal", nullable=True),
     _column("is_mean", Boolean),
     _column("failure", nullable=True),
     _column("environment", nullable=True),
@@ -169,13 +170,24 @@ measurement = _relation(
     _column("n_runs", Integer, nullable=True),
     _column("source_row", BigInteger),
 )
-curve = _relation(
-    "curve",
+# All of a run's curves, as one JSON array. Long rows are slow in a table without rowids.
+curve = Table(
+    PREFIX + "curve",
+    metadata,
     _link("run", primary_key=True),
-    _link("metric", primary_key=True),
     _link("import", primary_key=True),
-    _column("first_epoch", Integer),
-    _column("points", LargeBinary),
+    _column("shape", Integer),
+    _column("points"),
+)
+# What each position of those arrays holds. Most runs of an import share one shape.
+curve_shape = _relation(
+    "curve_shape",
+    _link("import", primary_key=True),
+    _column("shape", Integer, primary_key=True),
+    _column("position", Integer, primary_key=True),
+    _link("metric"),
+    _column("epoch", Integer),
+    UniqueConstraint("import_id", "shape", "metric_id", "epoch"),
 )
 # Append-only: a row retracts an import or a run, or undoes an earlier row.
 retraction = _entity(
@@ -226,6 +238,8 @@ encoding = _relation(
     "encoding",
     _column("dataset_id", Id, primary_key=True),
     _column("position", BigInteger, primary_key=True),
+    # `cell`, or `normal` and `reduce` where a space has two.
+    _column("cell", primary_key=True, server_default="cell"),
     _column("permutation", primary_key=True),
     _column("adjacency"),
     _column("operation_list", BigInteger),

@@ -233,6 +233,7 @@ def upgrade() -> None:
         sa.Column("lab_id", Id, nullable=False),
         sa.Column("replicate", sa.Text, nullable=False),
         sa.Column("seed", sa.BigInteger, nullable=True),
+        sa.Column("ordinal", sa.Text, nullable=True),
         sa.Column("is_mean", sa.Boolean, nullable=False),
         sa.Column("failure", sa.Text, nullable=True),
         sa.Column("environment", sa.Text, nullable=True),
@@ -247,20 +248,37 @@ def upgrade() -> None:
     op.create_table(
         "nr_curve",
         sa.Column("run_id", Id, nullable=False),
-        sa.Column("metric_id", Id, nullable=False),
         sa.Column("import_id", Id, nullable=False),
-        sa.Column("first_epoch", sa.Integer, nullable=False),
-        sa.Column("points", sa.LargeBinary, nullable=False),
+        sa.Column("shape", sa.Integer, nullable=False),
+        sa.Column("points", sa.Text, nullable=False),
         sa.ForeignKeyConstraint(["import_id"], ["nr_import.id"], name="nr_curve_import_id_fk"),
-        sa.ForeignKeyConstraint(["metric_id"], ["nr_metric.id"], name="nr_curve_metric_id_fk"),
         sa.ForeignKeyConstraint(["run_id"], ["nr_run.id"], name="nr_curve_run_id_fk"),
-        sa.PrimaryKeyConstraint("run_id", "metric_id", "import_id", name="nr_curve_pk"),
+        sa.PrimaryKeyConstraint("run_id", "import_id", name="nr_curve_pk"),
+    )
+    op.create_table(
+        "nr_curve_shape",
+        sa.Column("import_id", Id, nullable=False),
+        sa.Column("shape", sa.Integer, nullable=False),
+        sa.Column("position", sa.Integer, nullable=False),
+        sa.Column("metric_id", Id, nullable=False),
+        sa.Column("epoch", sa.Integer, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["import_id"], ["nr_import.id"], name="nr_curve_shape_import_id_fk"
+        ),
+        sa.ForeignKeyConstraint(
+            ["metric_id"], ["nr_metric.id"], name="nr_curve_shape_metric_id_fk"
+        ),
+        sa.PrimaryKeyConstraint("import_id", "shape", "position", name="nr_curve_shape_pk"),
+        sa.UniqueConstraint(
+            "import_id", "shape", "metric_id", "epoch", name="nr_curve_shape_import_id_uq"
+        ),
         sqlite_with_rowid=False,
     )
     op.create_table(
         "nr_encoding",
         sa.Column("dataset_id", Id, nullable=False),
         sa.Column("position", sa.BigInteger, nullable=False),
+        sa.Column("cell", sa.Text, server_default="cell", nullable=False),
         sa.Column("permutation", sa.Text, nullable=False),
         sa.Column("adjacency", sa.Text, nullable=False),
         sa.Column("operation_list", sa.BigInteger, nullable=False),
@@ -270,7 +288,9 @@ def upgrade() -> None:
             ["nr_dataset_row.dataset_id", "nr_dataset_row.position"],
             name="nr_encoding_dataset_id_fk",
         ),
-        sa.PrimaryKeyConstraint("dataset_id", "position", "permutation", name="nr_encoding_pk"),
+        sa.PrimaryKeyConstraint(
+            "dataset_id", "position", "cell", "permutation", name="nr_encoding_pk"
+        ),
         sqlite_with_rowid=False,
     )
     op.create_table(

@@ -54,6 +54,33 @@ VIEWS = {
         SELECT key, space, spelling, lab, task, epochs, recipe, protocol, run, seed, n_runs,
                status, metric, unit, value, is_mean
         FROM nr_result""",
+    "nr_standing_curve": """
+        SELECT run_id, import_id, shape, points
+        FROM nr_curve
+        WHERE import_id NOT IN (SELECT import_id FROM nr_retracted_import)
+          AND run_id NOT IN (SELECT run_id FROM nr_standing_retraction WHERE run_id IS NOT NULL)""",
+    # Of several imports that supply a point, the earliest one that stands shows.
+    "curves": """
+        SELECT a.key, sp.name AS space, s.text AS spelling, l.name AS lab, t.name AS task,
+               p.epochs, p.recipe, p.name AS protocol,
+               s.digest || '/' || l.name || '/' || p.name || '/' || r.replicate AS run,
+               r.seed, e.name AS metric, e.unit, h.epoch, CAST(j.value AS FLOAT8) AS value
+        FROM nr_architecture a
+        JOIN nr_spelling s ON s.architecture_id = a.id
+        JOIN nr_run r ON r.spelling_id = s.id
+        JOIN nr_space sp ON sp.id = a.space_id
+        JOIN nr_lab l ON l.id = r.lab_id
+        JOIN nr_protocol p ON p.id = r.protocol_id
+        JOIN nr_task t ON t.id = p.task_id
+        JOIN nr_standing_curve c ON c.run_id = r.id
+        CROSS JOIN {points} CROSS JOIN nr_curve_shape h CROSS JOIN nr_metric e
+        WHERE h.import_id = c.import_id AND h.shape = c.shape AND h.position = {position}
+          AND e.id = h.metric_id AND j.value IS NOT NULL
+          AND NOT EXISTS (
+            SELECT 1 FROM nr_standing_curve o CROSS JOIN nr_curve_shape g
+            WHERE o.run_id = c.run_id AND o.import_id < c.import_id
+              AND g.import_id = o.import_id AND g.shape = o.shape
+              AND g.metric_id = h.metric_id AND g.epoch = h.epoch)""",
     "architectures": """
         SELECT a.key, sp.name AS space, a.n_vertices, a.n_edges, a.n_edges > 0 AS connected
         FROM nr_architecture a JOIN nr_space sp ON sp.id = a.space_id""",
@@ -103,7 +130,7 @@ VIEWS = {
         JOIN nr_architecture a ON a.id = s.architecture_id""",
     "augmented_encodings": """
         SELECT d.name AS dataset, a.key, s.text AS spelling, c.permutation, c.adjacency,
-               o.names AS operations, c.copies, w.label
+               o.names AS operations, c.copies, w.label, c.cell
         FROM nr_dataset d
         JOIN nr_dataset_row w ON w.dataset_id = d.id
         JOIN nr_spelling s ON s.id = w.spelling_id
@@ -120,11 +147,16 @@ DIALECTS = {
         "code": "unicode",
         "up_to_n_vertices": "nr_ordinal i",
         "up_to_n_edges": "nr_ordinal i",
+        "points": "json_each(c.points) j",
+        "position": "j.key",
     },
     "postgresql": {
         "code": "ascii",
         "up_to_n_vertices": "generate_series(0, a.n_vertices - 1) AS i (n)",
         "up_to_n_edges": "generate_series(0, a.n_edges - 1) AS i (n)",
+        "points": "json_array_elements_text(CAST(c.points AS json)) "
+        "WITH ORDINALITY AS j (value, n)",
+        "position": "j.n - 1",
     },
 }
 
