@@ -1,0 +1,115 @@
+"""Benchmarks' own files, recognised from their content. A format is a module with `readers`."""
+
+import bz2
+import hashlib
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from importers.native import (
+    darts_log,
+    genotypes,
+    haap,
+    hdf5,
+    nasbench301,
+    naslib,
+    nats,
+    nds,
+    nni,
+    pickles,
+    pinat,
+    suite_zero,
+    tfrecord,
+)
+from importers.native.base import File, Format, Reader
+from importers.native.recording import Recording
+from importers.results_table import Reading
+from importers.settings import Settings
+from repo_core.errors import NasrepoError
+from repo_core.metrics import Metrics
+from repo_core.progress import Progress
+from repo_core.protocols import checked_name, task_name
+from repo_core.records import Provenance
+from repo_core.spaces import Spaces
+
+FORMATS: tuple[Format, ...] = (
+    *(tfrecord, hdf5, nni, pinat, haap, nats, naslib),
+    *(nasbench301, nds, suite_zero, darts_log, genotypes),
+)
+_HEAD_BYTES = 1 << 17
+
+
+class NativeFile:
+    """Opening one recognises and hashes it; `read` does the rest."""
+
+    def __init__(self, reader: Reader, lab: str, spaces: Spaces, metrics: Metrics) -> None:
+        self._reader, self._metrics = reader, metrics
+        file, space = reader.file, spaces.get(reader.space)
+        self.name, settings = file.name, file.settings
+        if settings.space is not None and spaces.get(settings.space).name != space.name:
+            raise NasrepoError(
+                f"{file.name} ({reader.format}) holds {space.name} cells. Leave out --space."
+            )
+        options = {name: getattr(settings, name) for name in ("task", "epochs", "recipe", "batch")}
+        with file.explained():
+            digest = _sha256(reader)
+        self.origin = Provenance(
+            Path(os.path.abspath(file.path)).name,  # noqa: PTH100 (`resolve` follows links)
+            digest,
+            checked_name("lab", lab),
+            space,
+            {"format": reader.format, **options},
+            settings.licence,
+            settings.citation or reader.citation,
+        )
+
+    def read(self, progress: Progress) -> Reading:
+        reader, file = self._reader, self._reader.file
+        file.progress = progress
+        records = Recording(reader, self.origin, self._metrics).read()
+        for name in ("task", "epochs", "recipe"):
+            given = getattr(file.settings, name)
+            given = task_name(given) if name == "task" and given else given
+            if given is not None and any(getattr(own, name) != given for own in records.protocols):
+                file.remarks.append(f"The file states its own {name}, so {given} is not applied.")
+        units = {reader.format: ", ".join(metric.name for metric in records.metrics) or "cells"}
+        return Reading(records, units, list(reader.unread), file.remarks)
+
+
+def recognise(name: str, settings: Settings, companions: Sequence[Path]) -> list[Reader]:
+    """The imports that a native file or folder makes; none for what may be a results table."""
+    file = File(name, Path(name).expanduser(), settings, companions)
+    with file.explained():
+        if file.path.is_file():  # looking into a pipe would use it up
+            file.head = _head(file)
+        for each in FORMATS:
+            if readers := list(each.readers(file)):
+                return readers
+    if pickles.PICKLE.match(file.head):
+        raise file.error("this pickle has no layout of NAS-Bench-201, NATS-Bench, NASLib or HAAP")
+    if file.path.is_dir():
+        raise NasrepoError(
+            f"{file.name} is a folder, but not one of NATS-Bench, NAS-Bench-301, NDS or a DARTS "
+            "experiment. Name the files in it."
+        )
+    return []
+
+
+def _head(file: File) -> bytes:
+    with file.path.open("rb") as stream:
+        if not pickles.BZIP2.match(stream.peek()):
+            return stream.read(_HEAD_BYTES)
+        try:
+            return bz2.BZ2File(stream).read(_HEAD_BYTES)
+        except (OSError, EOFError):
+            file.place = f"before byte {stream.tell():,}"
+            raise file.error("the bzip2 data is damaged or cut short") from None
+
+
+def _sha256(reader: Reader) -> str:
+    """A file's own; for several, that of their digests in the order of reading."""
+    digests = []
+    for path in reader.members or [reader.file.path]:
+        with path.open("rb") as stream:
+            digests.append(hashlib.file_digest(stream, "sha256").hexdigest())
+    return hashlib.sha256(" ".join(digests).encode()).hexdigest() if reader.members else digests[0]

@@ -1,0 +1,141 @@
+"""The `log.txt` of DARTS's scripts: a retraining's curves, or the genotypes of a search."""
+
+import ast
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from importers.native import genotypes
+from importers.native.base import File, Reader, Run, Setup
+from importers.native.figures import epoch_count, last, millions, series, text, whole
+from importers.native.spellings import fingerprint
+from repo_core.errors import quote
+from repo_core.metrics import COUNT, FRACTION
+
+MAX_LINE = 1 << 16
+_STAMP = r"^[0-9][0-9/:,. -]*(?:[AP]M )?"
+_LINE = re.compile(
+    _STAMP + r"(?:(?P<key>args|genotype|param size) = (?P<rest>.*)"
+    r"|epoch (?P<epoch>[0-9]{1,9}) lr .*"
+    r"|(?P<part>train|valid)_acc(?P<top1>_top1)?\b:? (?P<accuracy>.*))"
+)
+_MARK = re.compile(_STAMP.encode() + rb"(args = Namespace|genotype = Genotype)\(", re.MULTILINE)
+# What does not bear on the result, or is recorded elsewhere.
+_NOT_RECIPE = {"arch", "data", "epochs", "gpu", "model_path", "report_freq", "save", "seed"}
+_NOT_RECIPE |= {"data_dir", "tmp_data_dir", "workers", "note"}
+
+
+def readers(file: File) -> Iterator[Reader]:
+    if (log := file.path / "log.txt").is_file():
+        file = replace(file, name=str(log), path=log)
+    elif not _MARK.search(file.head):
+        return
+    args = next(
+        (_arguments(file, line["rest"]) for line in _lines(file) if line["key"] == "args"), {}
+    )
+    if "arch" not in args:
+        unread = ["the supernet's accuracies"]
+        yield Reader(file, "DARTS search log", "darts", _search, unread=unread)
+        return
+    cell, members = _genotype(file, text(args["arch"]))
+    yield Reader(
+        *(file, "DARTS training log", "darts", partial(_training, args, cell)),
+        members=members,
+        rounding={FRACTION: 5e-9, COUNT: 0.5},
+    )
+
+
+def _lines(file: File) -> Iterator[re.Match[str]]:
+    with file.path.open(encoding="utf-8", errors="replace") as stream:
+        for number, line in enumerate(iter(partial(stream.readline, MAX_LINE), ""), 1):
+            file.place = f"line {number:,}"
+            if len(line) == MAX_LINE:
+                raise file.error(f"it is longer than the limit of {MAX_LINE:,} characters")
+            if "\0" in line:
+                raise file.error("it is damaged (it is not text)")
+            if match := _LINE.fullmatch(line.rstrip()):
+                # DARTS prints six decimals and ends the line.
+                if not line.endswith("\n") and not re.search(r"(\.[0-9]{6}|\))$", line):
+                    raise file.error("the log is cut short")
+                yield match
+
+
+def _arguments(file: File, namespace: str) -> dict[str, Any]:
+    match genotypes.parse(file, namespace, f"{file.place}, args, ").body:
+        case [ast.Expr(ast.Call(keywords=keywords))]:
+            return {
+                str(each.arg): each.value.value
+                if isinstance(each.value, ast.Constant)
+                else ast.unparse(each.value)
+                for each in keywords
+            }
+    raise file.error("args is not a Namespace")
+
+
+def _genotype(file: File, name: str) -> tuple[str, list[Path]]:
+    """The cell that the log names, and the files that say so."""
+    place, folder = file.place, file.path.parent
+    # DARTS copies its scripts into each experiment's folder, so that copy is the one that ran.
+    candidates = [folder / "scripts" / "genotypes.py"]
+    candidates += [path for path in file.companions if path.suffix == ".py"]
+    for path in (each for each in [*candidates, folder / "genotypes.py"] if each.is_file()):
+        if definition := genotypes.definitions(file, path).get(name):
+            return definition.text, [file.path, path]
+    if printed := next((line["rest"] for line in _lines(file) if line["key"] == "genotype"), None):
+        return printed, []
+    file.place = place
+    raise file.error(
+        f"the log names its genotype only as {quote(name)}. Import it together with the "
+        "genotypes.py that defines this name"
+    )
+
+
+def _search(file: File) -> Iterator[Run]:
+    """Each `valid_acc` here is the supernet's, not that of the genotype printed before it."""
+    return (Run(line["rest"]) for line in _lines(file) if line["key"] == "genotype")
+
+
+def _training(args: dict[str, Any], cell: str, file: File) -> Iterator[Run]:
+    accuracies: dict[str, list[float]] = {"train": [], "valid": []}
+    params, started, epoch, on_imagenet = None, False, -1, False
+    for line in _lines(file):
+        if line["key"] == "args":
+            if started:
+                raise file.error("a second training starts here. Give each a file of its own")
+            started = True
+        elif line["key"] == "param size":  # millions of parameters, whatever `MB` suggests
+            params = millions(float(line["rest"].removesuffix("MB")))
+        elif line["epoch"]:
+            epoch = int(line["epoch"])
+        elif line["part"]:
+            if len(accuracies[line["part"]]) != epoch:
+                raise file.error("an epoch before this line is missing or repeated")
+            accuracies[line["part"]].append(float(line["accuracy"].split(",")[0]) / 100)
+            on_imagenet |= bool(line["top1"])
+    epochs = epoch_count(args["epochs"])
+    if len(accuracies["valid"]) != epochs:
+        raise file.error(
+            f"the log ends after {len(accuracies['valid'])} of {epochs} epochs, so it is cut short "
+            "or the training has not finished"
+        )
+    # The scripts evaluate on the test set, and call that `valid_acc`.
+    test, train = series(accuracies["valid"]), series(accuracies["train"])
+    values = {
+        "test_accuracy": last(test),
+        "best_test_accuracy": test.max(),
+        "train_accuracy": last(train),
+        "params": params,
+    }
+    stated = args.get("dataset") or args.get("set") or (args.get("cifar100") and "cifar100")
+    task = text(stated or file.settings.task or ("imagenet" if on_imagenet else "cifar10"))
+    cells, channels = (whole(args[name], name) for name in ("layers", "init_channels"))
+    rest = fingerprint({name: args[name] for name in args.keys() - _NOT_RECIPE})
+    setup = Setup(
+        task, epochs, file.settings.recipe or f"darts-{cells}cells-{channels}channels-{rest}"
+    )
+    seed = whole(args["seed"], "the seed") if "seed" in args else None
+    curves = {"test_accuracy": test, "train_accuracy": train}
+    yield Run(cell, setup, values, curves, seed=seed, aliases={"name": args["arch"]})
