@@ -1,6 +1,6 @@
 """Batches of directed graphs with operations on their vertices."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Self, TypeVar
@@ -14,6 +14,10 @@ Array = NDArray[Any]
 # Operation codes that all spaces share; a space's own operations follow.
 ABSENT, INPUT, OUTPUT = 0, 1, 2
 SHARED_OPERATIONS = ("null", "input", "output")
+
+MAX_VERTICES = 256
+MAX_EDGES = 4096
+_ENTRIES_A_CHUNK = 1 << 23
 
 
 @dataclass(frozen=True)
@@ -38,10 +42,19 @@ class Graphs:
 
     @classmethod
     def concatenate(cls, batches: Sequence[Self]) -> Self:
-        return cls(
-            np.concatenate([batch.adjacency for batch in batches]),
-            np.concatenate([batch.operations for batch in batches]),
-        )
+        """One batch, as wide as the widest."""
+        ends = np.cumsum([len(batch) for batch in batches])
+        places = (slice(end - len(batch), end) for end, batch in zip(ends, batches, strict=True))
+        return cls.scattered(list(zip(places, batches, strict=True)), int(ends[-1]), 0)
+
+    @classmethod
+    def scattered(cls, parts: Sequence[tuple[slice | Array, Self]], count: int, width: int) -> Self:
+        """`count` graphs of at least `width`, from batches that each fill some of the rows."""
+        whole = cls.empty(count, max([width, *(part.width for _, part in parts)]))
+        for rows, part in parts:
+            whole.adjacency[rows, : part.width, : part.width] = part.adjacency
+            whole.operations[rows, : part.width] = part.operations
+        return whole
 
     @property
     def width(self) -> int:
@@ -55,6 +68,28 @@ class Graphs:
     def n_edges(self) -> Array:
         """Parallel arcs count once."""
         return np.count_nonzero(self.adjacency, axis=(1, 2))
+
+    def widened(self, width: int) -> Self:
+        """Padded to at least `width`."""
+        if width <= self.width:
+            return self
+        return self.scattered([(slice(None), self)], len(self), width)
+
+    def compacted(self) -> Self:
+        """With the ABSENT vertices last, and no wider than need be."""
+        graphs = self.sorted_by(np.zeros_like(self.operations))
+        width = int(self.n_vertices.max(initial=2))
+        return type(self)(graphs.adjacency[:, :width, :width], graphs.operations[:, :width])
+
+    def chunks(self) -> Iterator[Self]:
+        """Consecutive parts, so small that work on wide graphs needs little memory."""
+        step = rows_a_chunk(self.width)
+        return (self[at : at + step] for at in range(0, max(len(self), 1), step))
+
+    def arcs(self, row: int) -> list[tuple[int, int]]:
+        """The source and target of each arc of one graph, parallel ones repeated."""
+        ends = np.argwhere(self.adjacency[row])
+        return list(map(tuple, ends.repeat(self.adjacency[row][*ends.T], axis=0).tolist()))
 
     def reordered(self, order: Array) -> Self:
         """Put vertex `order[g, i]` of each graph g at position i."""
@@ -89,6 +124,10 @@ class Graphs:
         wired = (live[:, None] & live[None, :]).transpose(2, 0, 1)
         return type(self)(self.adjacency * wired, self.operations * kept)
 
+    def reached(self, start: Array) -> Array:
+        """[graph, vertex]: the `start` vertices and all that follow from them."""
+        return _reached(self._arcs(), start.T).T
+
     def _arcs(self) -> Array:
         """[source, target, graph] among present vertices: numpy is fastest along a long axis."""
         present = np.ascontiguousarray(self.operations.T != ABSENT)
@@ -103,6 +142,10 @@ def _reached(arcs: Array, start: Array) -> Array:
         if np.array_equal(further, reached):
             return reached
         reached = further
+
+
+def rows_a_chunk(width: int) -> int:
+    return max(_ENTRIES_A_CHUNK // (width * width), 1)
 
 
 def row_bytes(array: Array) -> list[bytes]:

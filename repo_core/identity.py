@@ -3,7 +3,6 @@
 Users store keys, so nothing that feeds a key may change within a KEY_SCHEME.
 """
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
@@ -11,16 +10,28 @@ from hashlib import sha256
 from math import isqrt
 
 import numpy as np
-import pynauty
 
-from repo_core.errors import NasrepoError
-from repo_core.graphs import ABSENT, OUTPUT, Graphs, map_rows, row_bytes
+from repo_core.errors import NasrepoError, SpellingError
+from repo_core.graphs import (
+    ABSENT,
+    MAX_EDGES,
+    MAX_VERTICES,
+    OUTPUT,
+    Array,
+    Graphs,
+    map_rows,
+    row_bytes,
+    rows_a_chunk,
+)
+from repo_core.labelling import nauty_order, orders_in_worker
 from repo_core.spaces import Space
 
 KEY_SCHEME = 1
 KEY_LENGTH = 32
 BATCH_SIZE = 32_768
-_MAX_VERTICES = 64
+SECONDS_A_GRAPH = 10.0
+_SAFE_VERTICES = 64
+_WIDEST_CACHED = 12
 _PACKED_ZERO = ord("0")
 _GOLDEN_LABELLING = "8a752268b5b66e36"
 
@@ -43,31 +54,77 @@ def identify(space: Space, texts: Sequence[str]) -> Architectures:
 
 def canonical_graphs(space: Space, spellings: Sequence[str]) -> Graphs:
     """The canonical graphs of any number of valid spellings."""
-    starts = range(0, max(len(spellings), 1), BATCH_SIZE)
-    batches = (space.parse(spellings[at : at + BATCH_SIZE]).graphs for at in starts)
+    step = batch_size(space)
+    starts = range(0, max(len(spellings), 1), step)
+    batches = (space.parse(spellings[at : at + step]).graphs for at in starts)
     return Graphs.concatenate([canonical(space, batch) for batch in batches])
+
+
+def batch_size(space: Space) -> int:
+    """How many of a space's spellings to work on at once."""
+    return min(BATCH_SIZE, rows_a_chunk(space.max_vertices))
 
 
 def canonical(space: Space, pruned: Graphs) -> Graphs:
     """Relabel pruned graphs so that isomorphic ones are equal. The order is topological."""
     _check_nauty()
-    if pruned.width > _MAX_VERTICES:
-        raise NasrepoError(f"A graph has {pruned.width} vertices; the limit is {_MAX_VERTICES}.")
+    if pruned.width > MAX_VERTICES:
+        raise NasrepoError(f"A graph has {pruned.width} vertices; the limit is {MAX_VERTICES}.")
+    parts: list[Graphs] = []
+    problems: dict[int, str] = {}
+    for chunk in pruned.chunks():
+        start = sum(map(len, parts))
+        graphs, tied = _sorted_by_colour(space, chunk.compacted() if _is_wide(chunk) else chunk)
+        problems |= {start + row: cause for row, cause in _break_ties(graphs, tied).items()}
+        parts.append(graphs)
+    if problems:
+        raise SpellingError(problems)
+    return Graphs.concatenate(parts).widened(pruned.width)
+
+
+def _is_wide(graphs: Graphs) -> bool:
+    return graphs.width > _WIDEST_CACHED
+
+
+def _sorted_by_colour(space: Space, pruned: Graphs) -> tuple[Graphs, Array]:
+    """The graphs, and which of their vertices share the colour of the one before."""
     # Depth stands in for the arcs' direction, which nauty is slow with. Names order the classes.
     name_rank = np.argsort(np.argsort(space.vocabulary))
-    depths = np.where(pruned.operations == OUTPUT, pruned.width, pruned.depths())
+    depths = np.where(pruned.operations == OUTPUT, pruned.width, pruned.depths()).astype(np.int32)
     colours = depths * len(name_rank) + name_rank[pruned.operations]
     graphs = pruned.sorted_by(colours)
     colours = np.sort(np.where(pruned.operations == ABSENT, colours.max(initial=0) + 1, colours))
+    return graphs, (np.diff(colours, prepend=-1) == 0) & (graphs.operations != ABSENT)
 
+
+def _break_ties(graphs: Graphs, tied: Array) -> dict[int, str]:
+    """Put the graphs in nauty's order, and say why not for those beyond a limit."""
     # nauty keeps each class in its place, so it has a say only where two vertices share a colour.
-    tied = (np.diff(colours, prepend=-1) == 0) & (graphs.operations != ABSENT)
     rows = np.flatnonzero(tied.any(axis=1))
-    problems = zip(row_bytes(graphs.adjacency[rows]), row_bytes(tied[rows]), strict=True)
-    orders = b"".join([_nauty_order(adjacency, ties) for adjacency, ties in problems])
-    order = np.frombuffer(orders, np.uint8).reshape(len(rows), graphs.width)
+    if _is_wide(graphs):
+        n_edges = graphs.n_edges
+        if dense := np.flatnonzero(n_edges > MAX_EDGES).tolist():
+            limit = f"the limit is {MAX_EDGES:,}"
+            return {row: f"the graph has {n_edges[row]:,} edges; {limit}" for row in dense}
+    sizes = graphs.n_vertices[rows] + (graphs.adjacency[rows] > 1).sum(axis=(1, 2))
+    small, large = rows[sizes <= _SAFE_VERTICES], rows[sizes > _SAFE_VERTICES]
+
+    find = _order.__wrapped__ if _is_wide(graphs) else _order
+    orders = list(map(find, row_bytes(graphs.adjacency[small]), row_bytes(tied[small])))
+    if len(large):
+        posed = [(_edges(graphs.adjacency[row].tobytes()), tied[row].tolist()) for row in large]
+        found = orders_in_worker(posed, SECONDS_A_GRAPH)
+        if len(found) < len(large):
+            row = int(large[len(found)])
+            return {
+                row: f"the graph of {graphs.n_vertices[row]} vertices is so regular that it got "
+                f"no key within {SECONDS_A_GRAPH:g} seconds"
+            }
+        orders += map(bytes, found)
+    rows = np.append(small, large)
+    order = np.frombuffer(b"".join(orders), np.uint8).reshape(len(rows), graphs.width)
     graphs.adjacency[rows] = graphs[rows].reordered(order).adjacency
-    return graphs
+    return {}
 
 
 def keys_of(space: Space, graphs: Graphs) -> list[str]:
@@ -91,43 +148,25 @@ def packed_operations(graphs: Graphs) -> list[str]:
 
 def packed_edges(graphs: Graphs) -> list[str]:
     """Three characters an edge, counted from `0`: source, target and multiplicity."""
-    return list(map(_pack_edges, row_bytes(graphs.adjacency)))
+    if not _is_wide(graphs):
+        return list(map(_pack_edges, row_bytes(graphs.adjacency)))
+    return [_pack_edges.__wrapped__(adjacency.tobytes()) for adjacency in graphs.adjacency]
 
 
 @lru_cache(maxsize=1 << 16)
 def _pack_edges(adjacency: bytes) -> str:
-    width = isqrt(len(adjacency))
-    edges = ((*divmod(at, width), count) for at, count in enumerate(adjacency) if count)
-    return "".join(chr(_PACKED_ZERO + number) for edge in edges for number in edge)
+    return "".join([chr(_PACKED_ZERO + number) for edge in _edges(adjacency) for number in edge])
 
 
 @lru_cache(maxsize=1 << 16)
-def _nauty_order(adjacency: bytes, ties: bytes) -> bytes:
-    """Canonical order of a graph sorted by colour; `ties` marks who shares the colour before.
+def _order(adjacency: bytes, ties: bytes) -> bytes:
+    """Small cells that differ only in their operations pose the same problem, hence the cache."""
+    return bytes(nauty_order(_edges(adjacency), ties))
 
-    Cells that differ only in their operations pose the same problem, hence the cache.
-    """
-    edges = [(*divmod(at, len(ties)), count) for at, count in enumerate(adjacency) if count]
-    # Padding stays out, so that a key does not depend on the batch's width.
-    size = max(target for _, target, _ in edges) + 1
-    classes: list[set[int]] = []
-    for vertex in range(size):
-        if not ties[vertex]:
-            classes.append(set())
-        classes[-1].add(vertex)
 
-    # nauty drops parallel arcs: a vertex coloured by their number stands in for them.
-    neighbours, bundles, total = defaultdict(list), defaultdict(set), size
-    for source, target, count in edges:
-        if count == 1:
-            neighbours[source].append(target)
-        else:
-            neighbours[total] = [source, target]
-            bundles[count].add(total)
-            total += 1
-    classes += [bundles[count] for count in sorted(bundles)]
-    graph = pynauty.Graph(total, adjacency_dict=neighbours, vertex_coloring=classes)
-    return bytes([*pynauty.canon_label(graph)[:size], *range(size, len(ties))])
+def _edges(adjacency: bytes) -> list[tuple[int, int, int]]:
+    width, places = isqrt(len(adjacency)), np.frombuffer(adjacency, np.uint8).nonzero()[0]
+    return [(at // width, at % width, adjacency[at]) for at in places.tolist()]
 
 
 def labelling_fingerprint() -> str:
@@ -141,7 +180,7 @@ def labelling_fingerprint() -> str:
         adjacency[0, 1 : layer + 1] = adjacency[layer + 1 : -1, -1] = 1
         adjacency[1 : layer + 1, layer + 1 : -1] = noise.reshape(layer, layer) % (2 + number % 3)
         ties = bytes(vertex not in (0, 1, layer + 1, size - 1) for vertex in range(size))
-        order = list(_nauty_order.__wrapped__(adjacency.tobytes(), ties))
+        order = nauty_order(_edges(adjacency.tobytes()), ties)
         digest.update(adjacency[np.ix_(order, order)].tobytes())
     return digest.hexdigest()[:16]
 

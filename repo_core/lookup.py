@@ -7,7 +7,7 @@ import polars as pl
 
 from repo_core.database import Session
 from repo_core.errors import NasrepoError, quote
-from repo_core.spaces import get_space
+from repo_core.spaces import SPACES
 
 _KEY_PREFIX = re.compile(r"[0-9a-f]{8,32}")
 _MATCHES_SHOWN = 6
@@ -76,5 +76,5 @@ def describe(session: Session, spelling: str, key: str) -> Architecture | None:
 
 def _is_true_alias(space: str, spelling: str, scheme: str, alias: str) -> bool:
     """An import checks only a sample of its official names, so check this one now."""
-    known = get_space(space).alias_schemes.get(scheme)
+    known = SPACES[space].alias_schemes.get(scheme) if space in SPACES else None
     return known is None or known.compute is None or known.compute(spelling) == alias

@@ -75,12 +75,13 @@ class Repository:
 
     def keys(self, *archs: str, space: str | None = None) -> pl.DataFrame:
         """The spelling and key of each cell. Only an alias or a key needs the repository."""
-        rows = [self._identify(arch, space) for arch in archs]
+        spaces = self._spaces_for(space)
+        rows = [self._identify(spaces, arch, space) for arch in archs]
         return pl.DataFrame(rows, schema={"spelling": pl.String, "key": pl.String}, orient="row")
 
     def show(self, arch: str, space: str | None = None) -> lookup.Architecture:
         """All that is stored of an architecture, by spelling, alias, key or the start of a key."""
-        spelling, key = self._identify(arch, space)
+        spelling, key = self._identify(self._spaces_for(space), arch, space)
         with self._database.read() as session:
             found = lookup.describe(session, spelling, key)
         if found is None:
@@ -226,11 +227,14 @@ class Repository:
         with self._database.write() as session:
             return searches.tell(session, name, space, settings, told)
 
-    def _identify(self, arch: str, space: str | None) -> tuple[str, str]:
+    def _spaces_for(self, name: str | None) -> Spaces:
+        """A built-in space that is named needs no repository."""
+        return Spaces() if name and Spaces().find(name) else self.known_spaces()
+
+    def _identify(self, spaces: Spaces, arch: str, space: str | None) -> tuple[str, str]:
         """The spelling and key of whatever names an architecture."""
-        spaces = Spaces()
         named = None if space is None else spaces.get(space).name
-        if spaces.recognise(arch) is None:
+        if not any(each.recognises(arch) for each in spaces.by_name.values()):
             try:
                 with self._database.read() as session:
                     found = lookup.find(session, arch, named)

@@ -3,6 +3,7 @@ import hashlib
 import networkx as nx
 import numpy as np
 import polars as pl
+import pynauty
 import pytest
 
 import nasrepo
@@ -88,7 +89,7 @@ def test_skips_are_wires_and_are_counted():
 
 def test_another_nauty_refuses_keys_but_still_reads(lite, monkeypatch):
     lite.import_table(write("arch,valid_accuracy", f"{A},90"), lab="a", task="cifar10")
-    monkeypatch.setattr(identity.pynauty, "canon_label", lambda g: range(g.number_of_vertices))
+    monkeypatch.setattr(pynauty, "canon_label", lambda g: range(g.number_of_vertices))
     identity._check_nauty.cache_clear()
     with pytest.raises(NasrepoError, match="labels graphs differently"):
         nasrepo.key(A)

@@ -12,7 +12,7 @@ from tests.samples import CHAIN, CHAIN_HASH, FORK, A, cell
 CONV = "conv3x3-bn-relu"
 
 
-@pytest.fixture(params=SPACES)
+@pytest.fixture(params=["nasbench101", "nasbench201"])
 def space(request):
     return SPACES[request.param]
 

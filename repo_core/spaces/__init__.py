@@ -3,13 +3,18 @@
 from collections.abc import Iterable
 
 from repo_core.errors import NasrepoError, quote, unknown
-from repo_core.spaces.base import Space
+from repo_core.spaces.base import Space, is_valid
+from repo_core.spaces.darts import Darts
 from repo_core.spaces.nasbench101 import NasBench101
 from repo_core.spaces.nasbench201 import NasBench201
+from repo_core.spaces.sgas import SgasModelNet, SgasPpi
 
 __all__ = ["SPACES", "Space", "Spaces", "get_space", "restore_space"]
 
-SPACES: dict[str, Space] = {space.name: space for space in (NasBench101(), NasBench201())}
+SPACES: dict[str, Space] = {
+    space.name: space
+    for space in (NasBench101(), NasBench201(), Darts(), SgasPpi(), SgasModelNet())
+}
 
 
 class Spaces:
@@ -20,14 +25,26 @@ class Spaces:
 
     def get(self, name: str) -> Space:
         """The space of this name; `NAS-Bench-101` is `nasbench101`."""
-        space = self.by_name.get(name) or SPACES.get("".join(filter(str.isalnum, name.lower())))
+        space = self.find(name)
         if space is None:
             raise unknown("space", name, self.by_name)
         return space
 
+    def find(self, name: str) -> Space | None:
+        """Case and punctuation do not count."""
+        named = (space for known, space in self.by_name.items() if _plain(known) == _plain(name))
+        return self.by_name.get(name) or next(named, None)
+
     def recognise(self, text: str) -> Space | None:
-        """The space in whose notation `text` is written."""
-        return next((space for space in self.by_name.values() if space.recognises(text)), None)
+        """The space in whose notation `text` is written. One that is valid in two is refused."""
+        alike = [space for space in self.by_name.values() if space.recognises(text)]
+        fitting = [space for space in alike if is_valid(space, text)] if len(alike) > 1 else []
+        if len(fitting) > 1:
+            raise NasrepoError(
+                f"{quote(text)} is a cell of {' and of '.join(space.name for space in fitting)}. "
+                "Name its space with --space."
+            )
+        return next(iter(fitting or alike), None)
 
     def choose(self, name: str | None, example: str) -> Space:
         """The named space, or else the one that `example` is written for."""
@@ -38,6 +55,10 @@ class Spaces:
                 f"Name its space with --space ({', '.join(self.by_name)})."
             )
         return space
+
+
+def _plain(name: str) -> str:
+    return "".join(filter(str.isalnum, name.lower()))
 
 
 def get_space(name: str) -> Space:

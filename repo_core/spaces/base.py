@@ -2,12 +2,16 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from functools import cache
+from types import MappingProxyType
+from typing import Protocol, TypeVar
 
 import numpy as np
 
-from repo_core.errors import quote
+from repo_core.errors import SpellingError, quote
 from repo_core.graphs import Array, Graphs
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -37,19 +41,30 @@ class AliasScheme:
 
 
 class Space(Protocol):
-    """A family of architectures."""
+    """A family of architectures. Subclasses inherit the defaults: one cell, and no cost."""
 
     name: str
     description: str
-    definition: str | None
+    definition: str | None = None
     """The TOML of a lab's own space."""
     operations: tuple[str, ...]
     """The operations that a spelling may name."""
     vocabulary: tuple[str, ...]
     """The name of each operation code in a graph. Stored rows depend on the order."""
     max_vertices: int
-    n_architectures: int
-    alias_schemes: Mapping[str, AliasScheme]
+    """The width of a standard cell's graph. A batch with a larger cell is wider."""
+    n_architectures: int | None = None
+    """None where they have not been counted, or spellings of any size are valid."""
+    alias_schemes: Mapping[str, AliasScheme] = MappingProxyType({})
+    cell_names: tuple[str, ...] = ("cell",)
+    """The parts that `split` returns."""
+    n_inputs: int = 1
+    """How many vertices at the start of such a part are inputs."""
+
+    @property
+    def cell_width(self) -> int:
+        """The width of a standard part."""
+        return self.max_vertices
 
     def recognises(self, text: str) -> bool:
         """Whether `text` looks like this space's notation, valid or not."""
@@ -63,20 +78,47 @@ class Space(Protocol):
     def spell(self, diagram: Diagram) -> str | None:
         """The inverse of `diagram`; None for a form that this space does not draw."""
 
+    def split(self, canonical: Graphs) -> list[Graphs]:
+        """The cells that an architecture consists of, each in topological order."""
+        return [canonical.widened(self.max_vertices)]
+
     def parameters(self, spellings: Sequence[str]) -> Array:
-        """The parameter counts of the benchmark's ten-class networks."""
+        """The parameter counts of the space's standard networks; zeros where it has none."""
+        return np.zeros(len(spellings), np.int64)
 
     def costs(self, canonical: Graphs) -> Array:
         """[graph, kind]: positive sizes of the pruned networks, such as parameters and FLOPs."""
+        return np.zeros((len(canonical), 0), np.int64)
 
     def shuffled(self, rng: np.random.Generator, batch_size: int) -> Iterator[list[str]]:
-        """Batches of random spellings, ending once they have covered every architecture."""
+        """Batches of random spellings. They cover a small space and end; a large one's go on."""
 
     def mutate(self, spelling: str, rng: np.random.Generator) -> str:
         """A spelling one step away. It may break the space's limits."""
 
     def crossover(self, first: str, second: str, rng: np.random.Generator) -> str:
         """A mix of two spellings. It may break the space's limits."""
+
+
+def read_each(read: Callable[[str], T], texts: Sequence[str]) -> list[T]:
+    """Read each distinct text once, and gather the ValueErrors in one SpellingError."""
+    read, found, problems = cache(read), [], {}
+    for row, text in enumerate(texts):
+        try:
+            found.append(read(text))
+        except ValueError as problem:
+            problems[row] = str(problem)
+    if problems:
+        raise SpellingError(problems)
+    return found
+
+
+def is_valid(space: Space, text: str) -> bool:
+    try:
+        space.parse([text])
+    except SpellingError:
+        return False
+    return True
 
 
 def unknown_operation(name: str, space: str, operations: Sequence[str]) -> ValueError:

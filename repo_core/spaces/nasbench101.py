@@ -12,7 +12,7 @@ import numpy as np
 
 from repo_core.errors import SpellingError, quote
 from repo_core.graphs import ABSENT, INPUT, OUTPUT, SHARED_OPERATIONS, Array, Graphs
-from repo_core.spaces.base import AliasScheme, Cells, Diagram, unknown_operation
+from repo_core.spaces.base import AliasScheme, Cells, Diagram, Space, unknown_operation
 
 NAME = "nasbench101"
 OPERATIONS = ("conv1x1-bn-relu", "conv3x3-bn-relu", "maxpool3x3")
@@ -26,7 +26,7 @@ _SPREADSHEET_DIGITS = 15
 _UPPER = np.triu_indices(MAX_VERTICES, 1)
 
 
-class NasBench101:
+class NasBench101(Space):
     name = NAME
     description = "NAS-Bench-101 cells: at most 7 vertices and 9 edges"
     definition: str | None = None

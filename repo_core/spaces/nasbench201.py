@@ -10,7 +10,7 @@ import numpy as np
 
 from repo_core.errors import SpellingError, quote
 from repo_core.graphs import ABSENT, INPUT, OUTPUT, SHARED_OPERATIONS, Array, Graphs
-from repo_core.spaces.base import AliasScheme, Cells, Diagram, unknown_operation
+from repo_core.spaces.base import AliasScheme, Cells, Diagram, Space, unknown_operation
 
 NAME = "nasbench201"
 OPERATIONS = ("none", "skip_connect", "nor_conv_1x1", "nor_conv_3x3", "avg_pool_3x3")
@@ -25,7 +25,7 @@ _EDGE_PARAMETERS = np.array([0, 0, 28_000, 243_040, 0])
 _SKELETON_PARAMETERS = 73_306
 
 
-class NasBench201:
+class NasBench201(Space):
     name = NAME
     description = "NAS-Bench-201 and NATS-Bench topology cells: 4 nodes, 6 edges"
     definition: str | None = None
