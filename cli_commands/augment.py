@@ -14,7 +14,7 @@ from cli_commands.options import prints_rows, repository
     "--seed",
     type=click.IntRange(0, 2**63 - 1),
     metavar="K",
-    help="For the sample that stands in beyond 5 million encodings.  [default: 0]",
+    help="For the sample that stands in for too many permutations.  [default: 0]",
 )
 @prints_rows
 def command(dataset: str, seed: int | None) -> Any:

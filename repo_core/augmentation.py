@@ -1,4 +1,4 @@
-"""GIAug's relabellings: input and output stay, and the padded interior is permuted."""
+"""GIAug's relabellings: inputs and output stay, and the padded interior is permuted."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,12 +9,14 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from repo_core.graphs import OUTPUT, Array, Graphs
+from repo_core.graphs import OUTPUT, Array, Graphs, rows_a_chunk
 from repo_core.progress import note
 from repo_core.spaces import Space
 
 MAX_ENCODINGS = 5_000_000
+MAX_PERMUTATIONS = 720
 _ENCODINGS_A_BATCH = 200_000
+_FULL_ALLOWANCE_WIDTH = 8
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Encodings:
 
     @classmethod
     def concatenate(cls, batches: list[Self]) -> Self:
+        """The batches must be of one width, as the output stands last."""
         return cls(
             Graphs.concatenate([batch.graphs for batch in batches]),
             np.concatenate([batch.rows for batch in batches]),
@@ -43,46 +46,80 @@ def padded(canonical: Graphs) -> Graphs:
 
 
 def cells(space: Space, canonical: Graphs) -> list[Graphs]:
-    """The parts of each architecture that GIAug encodes separately, in its padded form."""
-    return [padded(canonical)]
+    """The parts of each architecture that GIAug encodes separately, in its padded form.
+
+    All are `space.cell_width` wide, unless the batch has a larger cell than the standard one.
+    """
+    parts = space.split(canonical)
+    width = max(part.width for part in parts)
+    return [padded(part.widened(width)) for part in parts]
 
 
 def random_orders(space: Space, width: int, count: int, rng: np.random.Generator) -> Array:
     """[count, width]: relabellings of a padded cell, the first being the identity."""
-    orders = np.tile(np.arange(width), (count, 1))
-    orders[1:, 1:-1] = rng.permuted(orders[1:, 1:-1], axis=1)
+    orders, interior = np.tile(np.arange(width), (count, 1)), slice(space.n_inputs, -1)
+    orders[1:, interior] = rng.permuted(orders[1:, interior], axis=1)
     return orders
 
 
-def permutations_per_row(n_rows: int, width: int) -> int:
-    return min(factorial(width - 2), max(MAX_ENCODINGS // max(n_rows, 1), 1))
+def n_permutations(width: int, n_inputs: int = 1) -> int:
+    return factorial(width - n_inputs - 1)
 
 
-def note_if_sampled(per_row: int, width: int) -> None:
-    if per_row < factorial(width - 2):
+def permutations_per_row(n_rows: int, width: int, n_inputs: int = 1) -> int:
+    """For `n_rows` cells. Wider ones get fewer, so that the whole takes no more memory."""
+    allowance = MAX_ENCODINGS * min(_FULL_ALLOWANCE_WIDTH, width) ** 2 // width**2
+    affordable = max(allowance // max(n_rows, 1), 1)
+    return min(n_permutations(width, n_inputs), MAX_PERMUTATIONS, affordable)
+
+
+def note_if_sampled(per_row: int, width: int, n_inputs: int = 1) -> None:
+    if per_row < n_permutations(width, n_inputs):
         note(
-            f"All {factorial(width - 2):,} permutations of each row would make more than "
-            f"{MAX_ENCODINGS:,} encodings, so a seeded sample of {per_row:,} a row stands in."
+            f"The {width - n_inputs - 1}! permutations of each row would make too many encodings, "
+            f"so a seeded sample of {per_row:,} a row stands in."
         )
 
 
-def relabellings(canonical: Graphs, seed: int) -> Iterator[tuple[Encodings, Array]]:
-    """Batches of encodings, with the first permutation that gives each.
+def note_sampling(space: Space, n_rows: int) -> None:
+    """Say so if `augment` takes only a sample for this many standard architectures."""
+    per_row = permutations_per_row(n_rows * len(space.cell_names), space.cell_width, space.n_inputs)
+    note_if_sampled(per_row, space.cell_width, space.n_inputs)
+
+
+def share(space: Space, parts: list[Graphs]) -> int:
+    """How many permutations each row of `cells` gets."""
+    return permutations_per_row(sum(map(len, parts)), parts[0].width, space.n_inputs)
+
+
+def relabellings(
+    space: Space, graphs: Graphs, per_row: int, rng: np.random.Generator
+) -> Iterator[tuple[Encodings, Array]]:
+    """Batches of one padded cell's encodings, with the first permutation that gives each.
 
     They come by row and then by permutation. A sample always includes the identity.
     """
-    graphs, width = padded(canonical), canonical.width
-    per_row = permutations_per_row(len(graphs), width)
-    every = np.array([(0, *inner, width - 1) for inner in permutations(range(1, width - 1))])
-    rng = np.random.default_rng(seed)
-    step = max(_ENCODINGS_A_BATCH // len(every), 1)
-    for start in range(0, len(graphs), step):
-        batch = graphs[start : start + step]
-        chosen = np.tile(np.arange(len(every)), (len(batch), 1))
+    width, fixed = graphs.width, range(space.n_inputs)
+    every = None
+    if n_permutations(width, len(fixed)) <= MAX_PERMUTATIONS:
+        interiors = permutations(range(len(fixed), width - 1))
+        every = np.array([(*fixed, *interior, width - 1) for interior in interiors])
+
+    def orders_for(count: int) -> Array:
+        if every is None:
+            drawn = (random_orders(space, width, per_row, rng) for _ in range(count))
+            return np.concatenate([each[np.lexsort(each.T[::-1])] for each in drawn])
+        chosen = np.tile(np.arange(len(every)), (count, 1))
         if per_row < len(every):
             chosen[:, 1:] = rng.permuted(chosen[:, 1:], axis=1)
             chosen = np.sort(chosen[:, :per_row])
-        rows, orders = np.repeat(np.arange(len(batch)), per_row), every[chosen.ravel()]
+        return every[chosen.ravel()]
+
+    drawn_a_row = per_row if every is None else len(every)
+    step = max(min(_ENCODINGS_A_BATCH, rows_a_chunk(width)) // drawn_a_row, 1)
+    for start in range(0, len(graphs), step):
+        batch = graphs[start : start + step]
+        rows, orders = np.repeat(np.arange(len(batch)), per_row), orders_for(len(batch))
         relabelled = batch[rows].reordered(orders)
         first, copies = _distinct(rows, relabelled)
         yield Encodings(relabelled[first], start + rows[first], copies), orders[first]
@@ -90,7 +127,12 @@ def relabellings(canonical: Graphs, seed: int) -> Iterator[tuple[Encodings, Arra
 
 def augment(space: Space, canonical: Graphs, seed: int) -> list[Encodings]:
     """All of `relabellings` at once, for each of the space's `cells`."""
-    return [Encodings.concatenate([batch for batch, _ in relabellings(canonical, seed)])]
+    parts, rng = cells(space, canonical), np.random.default_rng(seed)
+    per_row = share(space, parts)
+    return [
+        Encodings.concatenate([batch for batch, _ in relabellings(space, part, per_row, rng)])
+        for part in parts
+    ]
 
 
 def _distinct(rows: Array, graphs: Graphs) -> tuple[Array, Array]:

@@ -1,7 +1,8 @@
 """A dataset's augmented encodings in the database."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from math import factorial
+from math import isqrt
 
 import numpy as np
 import polars as pl
@@ -21,7 +22,7 @@ class Augmentation:
     dataset: str
     rows: int
     permutations: int
-    """For each row."""
+    """For each cell of each row."""
     sampled: bool
     """Whether those are a sample of all permutations."""
     encodings: int
@@ -40,74 +41,74 @@ def materialize(database: Database, dataset: datasets.Dataset, seed: int | None)
                 database, session, dataset, graphs, seed or 0
             )
 
-    stored_seed, per_row, n_encodings = stored
-    width = dataset.search_space.max_vertices
-    sampled = per_row < factorial(width - 2)
+    stored_seed, per_row, n_encodings, width = stored
+    n_inputs = dataset.search_space.n_inputs
+    sampled = per_row < augmentation.n_permutations(width, n_inputs)
     if sampled and seed not in (None, stored_seed):
         raise NasrepoError(
             f"The dataset {quote(dataset.name)} is already augmented with seed {stored_seed}. "
             "For another sample, create it again under a new name."
         )
-    augmentation.note_if_sampled(per_row, width)
+    augmentation.note_if_sampled(per_row, width, n_inputs)
     return Augmentation(dataset.name, len(dataset.rows), per_row, sampled, n_encodings)
 
 
-def read(session: Session, dataset: datasets.Dataset) -> Encodings:
-    """The view's rows as arrays, in the order in which `augmentation.augment` makes them."""
+def read(session: Session, dataset: datasets.Dataset, cell: str) -> Encodings:
+    """One cell's rows of the view, in the order in which `augmentation.augment` makes them."""
     space, number = dataset.search_space, datasets.header(session, dataset.name).id
     columns = "spelling, permutation, adjacency, operations, copies"
     row_of = {spelling: row for row, spelling in enumerate(dataset.rows["spelling"])}
-    width, batches, permutations = space.max_vertices, [], []
-    for _, batch in session.stream(datasets.rows_of("augmented_encodings", columns, number)):
+    query = f"{datasets.rows_of('augmented_encodings', columns, number)} AND cell = '{cell}'"
+    batches, permutations = [], []
+    for _, batch in session.stream(query):
         spellings, orders, matrices, lists, copies = zip(*batch, strict=True)
+        width = isqrt(len(matrices[0]))
         codes = {text: bytes(map(space.vocabulary.index, text.split(","))) for text in set(lists)}
         adjacency = np.frombuffer("".join(matrices).encode(), np.uint8) - _ZERO
         operations = np.frombuffer(b"".join(map(codes.__getitem__, lists)), np.uint8)
         graphs = Graphs(adjacency.reshape(-1, width, width), operations.reshape(-1, width))
         rows = np.fromiter(map(row_of.__getitem__, spellings), np.int64)
         batches.append(Encodings(graphs, rows, np.array(copies)))
-        permutations.append(pl.Series(orders))
+        permutations.append(_numbers(orders, width))
     found = Encodings.concatenate(batches)
-    order = np.lexsort((pl.concat(permutations).rank("dense").to_numpy(), found.rows))
+    order = np.lexsort((*np.concatenate(permutations).T[::-1], found.rows))
     return Encodings(found.graphs[order], found.rows[order], found.copies[order])
 
 
-def _stored(session: Session, name: str) -> tuple[int, int, int] | None:
+def _numbers(permutations: Sequence[str], width: int) -> Array:
+    return pl.Series(permutations).str.split(",").cast(pl.Array(pl.UInt8, width)).to_numpy()
+
+
+def _stored(session: Session, name: str) -> tuple[int, int, int, int] | None:
+    """The seed, the permutations a row, and the number and the width of the encodings."""
     found = session.execute(
-        "SELECT seed, permutations, n_encodings FROM nr_augmentation WHERE dataset_id = :id",
+        """SELECT seed, permutations, n_encodings,
+                  (SELECT length(adjacency) FROM nr_encoding WHERE dataset_id = :id LIMIT 1) AS area
+           FROM nr_augmentation WHERE dataset_id = :id""",
         id=datasets.header(session, name).id,
     ).first()
-    return found and (found.seed, found.permutations, found.n_encodings)
+    return found and (found.seed, found.permutations, found.n_encodings, isqrt(found.area))
 
 
 def _store(
     database: Database, session: Session, dataset: datasets.Dataset, graphs: Graphs, seed: int
-) -> tuple[int, int, int]:
-    number, vocabulary = (
-        datasets.header(session, dataset.name).id,
-        dataset.search_space.vocabulary,
-    )
+) -> tuple[int, int, int, int]:
+    number, space = datasets.header(session, dataset.name).id, dataset.search_space
+    parts, rng = augmentation.cells(space, graphs), np.random.default_rng(seed)
+    per_row = augmentation.share(space, parts)
     lists: dict[bytes, int] = {}
     total = 0
-    for batch, orders in augmentation.relabellings(graphs, seed):
-        operations = row_bytes(batch.graphs.operations)
-        rows = {
-            "position": batch.rows,
-            "permutation": map_rows(
-                lambda order: ",".join(map(str, order)), orders.astype(np.uint8)
-            ),
-            "adjacency": _digits(batch.graphs.adjacency),
-            "operation_list": [lists.setdefault(codes, len(lists)) for codes in operations],
-            "copies": batch.copies,
-        }
-        session.append("nr_encoding", pl.DataFrame(rows).with_columns(dataset_id=number))
-        total += len(batch.rows)
-        database.progress("Augmenting", batch.rows[-1] + 1, len(graphs))
+    for done, (cell, part) in enumerate(zip(space.cell_names, parts, strict=True)):
+        for batch, orders in augmentation.relabellings(space, part, per_row, rng):
+            rows = _rows(batch, orders, lists).with_columns(dataset_id=number, cell=pl.lit(cell))
+            session.append("nr_encoding", rows)
+            total += len(rows)
+            reached = done * len(part) + batch.rows[-1] + 1
+            database.progress("Augmenting", reached, len(parts) * len(part))
 
-    names = [",".join(vocabulary[code] for code in codes) for codes in lists]
+    names = [",".join(space.vocabulary[code] for code in codes) for codes in lists]
     named = pl.DataFrame({"names": names, "dataset_id": number}).with_row_index("number")
     session.append("nr_operation_list", named)
-    per_row = augmentation.permutations_per_row(len(graphs), graphs.width)
     session.execute(
         "INSERT INTO nr_augmentation VALUES (:id, :seed, :per_row, :total)",
         id=number,
@@ -116,8 +117,17 @@ def _store(
         total=total,
     )
     session.analyze("nr_encoding", "nr_operation_list")
-    return seed, per_row, total
+    return seed, per_row, total, parts[0].width
 
 
-def _digits(adjacency: Array) -> pl.Series:
-    return pl.Series(row_bytes(adjacency + _ZERO)).cast(pl.String)
+def _rows(batch: Encodings, orders: Array, lists: dict[bytes, int]) -> pl.DataFrame:
+    """Rows of `nr_encoding`. Operation lists that are new get their number in `lists`."""
+    operations = row_bytes(batch.graphs.operations)
+    rows = {
+        "position": batch.rows,
+        "permutation": map_rows(lambda order: ",".join(map(str, order)), orders.astype(np.uint8)),
+        "adjacency": pl.Series(row_bytes(batch.graphs.adjacency + _ZERO)).cast(pl.String),
+        "operation_list": [lists.setdefault(codes, len(lists)) for codes in operations],
+        "copies": batch.copies,
+    }
+    return pl.DataFrame(rows)

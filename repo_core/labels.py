@@ -37,10 +37,15 @@ def values_query(scope: Scope, columns: str, architectures: Iterable[int] | None
     ]
     if architectures is not None:
         conditions.append(f"architecture_id IN ({id_list(architectures)})")
-    rows = f"SELECT * FROM {_WITH_SIZES if scope.where else 'nr_result'} results"
+    return results_query(columns, conditions, scope.where)
+
+
+def results_query(columns: str, conditions: list[str], where: str | None) -> str:
+    """The rows of `nr_result` that meet our own conditions and the user's `where`."""
+    rows = f"SELECT * FROM {_WITH_SIZES if where else 'nr_result'} results"
     # The user's condition has a query of its own, so it cannot loosen the others.
-    where = f" WHERE {scope.where}\n" if scope.where else ""
-    return f"SELECT {columns} FROM ({rows} WHERE {' AND '.join(conditions)}) results{where}"
+    outer = f" WHERE {where}\n" if where else ""
+    return f"SELECT {columns} FROM ({rows} WHERE {' AND '.join(conditions)}) results{outer}"
 
 
 def read_values(

@@ -215,7 +215,8 @@ class Repository:
         """A dataset's rows in `augmented_encodings`, made if need be; a list item a cell."""
         encodings.materialize(self._database, dataset, None)
         with self._database.read() as session:
-            return [encodings.read(session, dataset)]
+            names = dataset.search_space.cell_names
+            return [encodings.read(session, dataset, cell) for cell in names]
 
     def search_steps(self, name: str, settings: Mapping[str, Any]) -> pl.DataFrame:
         with self._database.read() as session:

@@ -49,8 +49,8 @@ class Scope:
         return " AND ".join(f"{kind}_id IN ({self.ids(kind)})" for kind in kinds)
 
 
-def resolve(session: Session, selection: Selection) -> Scope:
-    """Narrow the stored results down, or say what there is to choose from."""
+def narrowed(session: Session, selection: Selection) -> pl.DataFrame:
+    """The rows of `catalog.COVERAGE` that a selection covers, however many things they are."""
     fits = session.rows(catalog.COVERAGE)
     if fits.is_empty():
         raise NasrepoError("The repository holds no results yet. Add some with `nasrepo import`.")
@@ -79,7 +79,12 @@ def resolve(session: Session, selection: Selection) -> Scope:
             asked.append(f"{field} {' or '.join(map(str, names))}")
     for name in set(protocols) - set(fits["protocol"]):
         raise NasrepoError(f"The protocol {name} has no results from the named labs.")
+    return fits
 
+
+def resolve(session: Session, selection: Selection) -> Scope:
+    """Narrow the stored results down, or say what there is to choose from."""
+    fits, protocols = narrowed(session, selection), listed(selection.protocol)
     for field in ("space", "metric") if protocols else ("space", "task", "metric"):
         if fits[field].n_unique() > 1:
             choices = ", ".join(sorted(set(fits[field])))
@@ -87,7 +92,9 @@ def resolve(session: Session, selection: Selection) -> Scope:
     if not protocols and fits["protocol"].n_unique() > 1:
         raise _several_protocols(fits)
     metric = catalog.stored_metrics(session).get(fits["metric"][0])
-    return Scope(spaces.get(fits["space"][0]), metric, fits, selection.where)
+    return Scope(
+        catalog.stored_spaces(session).get(fits["space"][0]), metric, fits, selection.where
+    )
 
 
 def cost_scope(session: Session, scope: Scope, name: str) -> Scope:
