@@ -8,7 +8,8 @@ import click
 # name: (module in cli_commands, its line in --help)
 COMMANDS = {
     "demo": ("demo", "Do the whole job once, on real NAS-Bench-201 results."),
-    "import": ("import_tables", "Load results tables, all or nothing."),
+    "download": ("download", "Fetch a benchmark's official file."),
+    "import": ("import_tables", "Load results tables or benchmark files, all or nothing."),
     "key": ("key", "Print the canonical keys of cells."),
     "sql": ("sql", "Run a read-only query."),
     "show": ("show", "Show all that is known of an architecture."),
