@@ -37,14 +37,20 @@ _NAMES_SHOWN = 40
 @click.option("--replaces", metavar="IMPORT", multiple=True, help="An import's id or file name.")
 @click.option("--licence", metavar="TEXT", help="Stored with the import.")
 @click.option("--citation", metavar="TEXT", help="Stored with the import.")
+@pairs_option("--only", "only", "COLUMN=TEXT", "Read only such rows, as in lab=mylab.")
+@click.option("--sheet", metavar="NAME", help="The workbook's sheet, if several hold tables.")
+@click.option("--tuples", metavar="ORDER", help="How integer cells count: official or naslib.")
+@click.option("--operations", metavar="A,B,...", help="Or: the operations that 0, 1, ... mean.")
+@click.option("--edges", metavar="01,02,...", help="And the edge that each place means.")
 @encoding_option
 @click.option("--dry-run", is_flag=True, help="Change nothing; print the summary and a draft map.")
 @output_option
 def command(files: tuple[str, ...], output: str, **options: Any) -> None:
-    """Load results tables (CSV, gzipped or not), all or nothing.
+    """Load results tables or a benchmark's own files, all or nothing.
 
-    A table names its cells in `arch`, or in `matrix` and `ops`. Columns called name, task, epochs,
-    recipe, seed, status or after a metric need no option.
+    A table is CSV, TSV, JSON, JSON Lines, Parquet or xlsx, gzipped or not. It names its cells in
+    `arch`; in `matrix` and `ops`; or in `normal` and `reduce` with their `_concat` columns. Columns
+    called name, task, epochs, recipe, seed, status or after a metric need no option.
 
     \b
     nasrepo import results.csv --lab mylab --task cifar10 --column acc=test_accuracy
@@ -79,6 +85,7 @@ def _lines(summary: "ImportSummary", dry_run: bool) -> list[str]:
     }
     lines = [f"  {name:<21}{text}" for name, text in facts.items() if text]
     lines += [f"  read {header} as {meaning}" for header, meaning in summary.columns_read.items()]
+    lines += [f"  Note: {remark}" for remark in summary.remarks]
     return [f"{summary.source} ({summary.space}): {outcome}", *lines]
 
 

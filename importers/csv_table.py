@@ -1,109 +1,85 @@
-"""CSV files, gzipped or not, as batches of text."""
+"""Text with commas, semicolons, tabs or bars between its fields."""
 
 import csv
-import gzip
-import hashlib
-import io
-import os
-import zlib
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
 from itertools import islice
 from operator import itemgetter
-from pathlib import Path
-from typing import IO, Any
 
 import polars as pl
 
+from importers.formulas import restored
 from importers.problems import Problems
-from repo_core.errors import NasrepoError, quote
-from repo_core.identity import BATCH_SIZE
-from repo_core.progress import Progress
+from importers.table import BATCH_CHARACTERS, TITLE_LINES, IsHeader, Table, Texts, text_frame
+from importers.table import Source as Source
+from importers.table_file import MAX_COLUMNS, TableFile
+from repo_core.errors import NasrepoError
 
-Source = str | os.PathLike[str] | pl.DataFrame | Any
-"""A path, or a polars or pandas data frame."""
-
-_DELIMITERS = ",;\t"
-_TITLE_LINES = 50
+_DELIMITERS = ",;\t|"
 # So few that their lists are gone before the garbage collector looks at them.
 _ROWS_AT_ONCE = 256
-_GZIP = b"\x1f\x8b"
-_OTHER_FORMATS = {b"PK\x03\x04": "a workbook or zip archive", b"PAR1": "Parquet", b"SQLi": "SQLite"}
 
 
-class CsvTable:
+class CsvTable(Table):
     """A table whose header is the first line that `is_header` accepts; a title may precede it."""
 
-    def __init__(
-        self, source: Source, is_header: Callable[[list[str]], bool], encoding: str | None = None
-    ) -> None:
-        self._encoding = encoding or "utf-8"
-        self._content: Path | bytes
-        if isinstance(source, str | os.PathLike):
-            self.name, self._content = os.fspath(source), Path(source).expanduser()
-        else:
-            self.name, self._content, self._encoding = "data frame", _as_csv(source), "utf-8"
-
-        with self._text() as (text, _):
-            lines = [line.lstrip("\ufeff") for line in islice(text, _TITLE_LINES)]
+    def __init__(self, file: TableFile, is_header: IsHeader) -> None:
+        self._file, self.name = file, file.name
+        with file.text() as text:
+            lines = [line.lstrip("\ufeff") for line in islice(file.lines(text), TITLE_LINES)]
         for at, line in enumerate(lines):
             for delimiter in _DELIMITERS:
                 self._skipped, self._delimiter = at + 1, delimiter
-                with self._explained():
+                try:
                     fields = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+                except csv.Error:  # a field is too long for a header
+                    continue
                 self.header = [field.strip() for field in fields]
-                if is_header(self.header):
+                if len(fields) <= MAX_COLUMNS and is_header(self.header):
                     return
-        first = next((line.strip() for line in lines if line.strip()), None)
-        if first is None:
-            raise NasrepoError(f"{self.name} is empty.")
-        raise NasrepoError(
-            f"{self.name} has no header with an `arch` column, or with `matrix` and `ops`; it "
-            f"starts {quote(first)}. Add one, or name the column with --column NAME=arch."
-        )
+        raise self._no_header(next((line.strip() for line in lines if line.strip()), ""))
 
     def sha256(self) -> str:
-        with self._bytes() as raw:
-            return hashlib.file_digest(raw, "sha256").hexdigest()  # type: ignore[call-overload]
+        return self._file.sha256()
 
-    def batches(
-        self, columns: Mapping[str, int], progress: Progress, size: int = BATCH_SIZE
-    ) -> Iterator[pl.DataFrame]:
-        """`line`, and under each name the stripped text at that position; no blank rows."""
-        with self._text() as (text, raw):
-            total = raw.seek(0, io.SEEK_END)
-            raw.seek(0)
+    def _texts(self, columns: Mapping[str, int], size: int, problems: Problems) -> Texts:
+        with self._file.text() as text:
             reader = csv.reader(
-                islice(text, self._skipped, None),
+                islice(self._file.lines(text), self._skipped, None),
                 delimiter=self._delimiter,
                 skipinitialspace=True,
                 strict=True,
             )
             line = self._skipped + 1
             while True:
-                first, problems = line, Problems(self.name)
+                first, end = line, text.buffer.tell() + BATCH_CHARACTERS
                 texts: dict[str, list[str]] = {name: [] for name in columns}
-                while line - first < size and (rows := self._next_rows(reader, line, problems)):
+                while line - first < size and text.buffer.tell() < end:
+                    if not (rows := self._next_rows(reader, line, problems)):
+                        break
                     for name, at in columns.items():
                         texts[name] += map(itemgetter(at), rows)
                     line += len(rows)
-                problems.raise_if_any()
                 if line == first:
                     return
-                yield self._frame(texts, first, columns)
-                progress(f"Reading {Path(self.name).name}", raw.tell(), total)
+                batch = text_frame(texts, range(first, line))
+                defused = [name for name in columns if batch[name].str.starts_with("'").any()]
+                batch = batch.with_columns(restored(pl.col(name)) for name in defused)
+                yield batch, text.buffer.tell() / self._file.size
 
     def _next_rows(
         self, reader: Iterator[list[str]], first: int, problems: Problems
     ) -> list[list[str]]:
-        """A few rows, each as wide as the header."""
+        """A few rows, each as wide as the header. A broken one is blank."""
         rows: list[list[str]] = []
         try:
-            rows.extend(islice(reader, _ROWS_AT_ONCE))
+            for row in islice(reader, _ROWS_AT_ONCE):
+                rows.append(row)
+                if len(row) > MAX_COLUMNS:
+                    break
         except csv.Error as error:
             raise NasrepoError(
                 f"{self.name}, row {first + len(rows)}: a quote is misplaced or never closed, "
-                f"or the file is truncated ({error})."
+                f"a field is too long, or the file is truncated ({error})."
             ) from None
         width = len(self.header)
         if set(map(len, rows)) == {width}:
@@ -114,20 +90,9 @@ class CsvTable:
                 row.clear()
             elif len(row) < named or "".join(row[width:]).strip():
                 problems.add(first + at, self._ragged(len(row), named))
+                row.clear()
             row += [""] * (width - len(row))
         return rows
-
-    def _frame(
-        self, texts: dict[str, list[str]], first: int, columns: Mapping[str, int]
-    ) -> pl.DataFrame:
-        blank = pl.all_horizontal(pl.col(name) == "" for name in columns)
-        # Files joined with `cat` repeat their header.
-        header = pl.all_horizontal(pl.col(name) == self.header[at] for name, at in columns.items())
-        return (
-            pl.DataFrame(texts, dict.fromkeys(texts, pl.String))
-            .with_columns(pl.all().str.strip_chars(), line=pl.int_range(first, first + pl.len()))
-            .filter(~blank, ~header)
-        )
 
     def _ragged(self, found: int, expected: int) -> str:
         cause = (
@@ -136,50 +101,3 @@ class CsvTable:
             else f"put quotes around a value that holds {self._delimiter!r}"
         )
         return f"it has {found} fields, but the header has {expected}; {cause}"
-
-    @contextmanager
-    def _bytes(self) -> Iterator[IO[bytes]]:
-        if isinstance(self._content, bytes):
-            yield io.BytesIO(self._content)
-            return
-        if self._content.exists() and not self._content.is_file():
-            raise NasrepoError(f"{self.name} is a folder or a pipe, not a file.")
-        with self._explained(), self._content.open("rb") as raw:
-            yield raw
-
-    @contextmanager
-    def _text(self) -> Iterator[tuple[IO[str], IO[bytes]]]:
-        with self._bytes() as raw, self._explained():
-            magic = raw.read(4)
-            raw.seek(0)
-            if magic in _OTHER_FORMATS:
-                raise NasrepoError(f"{self.name} is {_OTHER_FORMATS[magic]}. Save it as CSV.")
-            plain = gzip.GzipFile(fileobj=raw) if magic.startswith(_GZIP) else raw
-            with io.TextIOWrapper(plain, self._encoding, newline="") as text:
-                yield text, raw
-
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-            raise NasrepoError(
-                f"{self.name} is truncated or damaged ({error}). Copy or download it again."
-            ) from None
-        except UnicodeError:
-            raise NasrepoError(
-                f"{self.name} is not {self._encoding} text. Save it as CSV UTF-8, or name its "
-                "encoding, as in --encoding cp1252 or --encoding utf-16."
-            ) from None
-        except OSError as error:
-            raise NasrepoError(f"{self.name} cannot be read: {error.strerror}.") from None
-        except (csv.Error, LookupError) as error:
-            raise NasrepoError(f"{self.name} cannot be read: {error}.") from None
-
-
-def _as_csv(frame: Any) -> bytes:
-    if isinstance(frame, pl.DataFrame):
-        return frame.write_csv().encode()
-    if hasattr(frame, "to_csv"):
-        return frame.to_csv(index=any(frame.index.names)).encode()
-    raise NasrepoError(f"A table is a path or a data frame, not a {type(frame).__name__}.")

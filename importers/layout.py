@@ -2,23 +2,38 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import polars as pl
 
-from importers.csv_table import CsvTable, Source
+from importers import tuples
+from importers.problems import Problems
+from importers.row_choice import RowChoice
 from importers.settings import ColumnSettings, Settings
+from importers.table import MISSING, Source, Table
+from importers.table_formats import open_table
 from repo_core.errors import NasrepoError, quote
+from repo_core.identity import BATCH_SIZE
 from repo_core.metrics import Metric, Metrics, normal_name, require_unit, unit_scale
-from repo_core.progress import silent
+from repo_core.progress import Progress, silent
 from repo_core.spaces import SPACES, Space, Spaces
 
 # In order of preference; the commands themselves print `spelling`.
-_SPELLING_COLUMNS = (("arch",), ("matrix", "ops"), ("spelling",))
-_ROW_SETTINGS = ("name", "task", "epochs", "recipe", "seed", "status")
+_SPELLING_COLUMNS = (
+    ("arch",),
+    ("matrix", "ops"),
+    ("normal", "normal_concat", "reduce", "reduce_concat"),
+    ("normal", "normal_concat"),
+    *((name,) for name in ("spelling", "genotype", "arch_str", "architecture")),
+)
+_ROW_SETTINGS = ("name", "task", "epochs", "recipe", "seed", "status", "lab")
+# Read only in a table with a row for each value, which has the first two.
+_LONG_ROLES = ("metric", "value", "unit", "run", "is_mean", "n_runs")
 _ALIASES = tuple(scheme for space in SPACES.values() for scheme in space.alias_schemes)
-ROLES = (*(name for names in _SPELLING_COLUMNS for name in names), *_ROW_SETTINGS, *_ALIASES)
+_SPELLING_ROLES = tuple(name for names in _SPELLING_COLUMNS for name in names)
+ROLES = (*_SPELLING_ROLES, "space", *_ROW_SETTINGS, *_LONG_ROLES, *_ALIASES)
 IGNORE = "ignore"
 
 _UNIT_SUFFIX = re.compile(r"(.+?)(?:_?[(\[]_?(?:in_)?(.+?)_?[)\]]|_([^_]+)|(%))")
@@ -31,6 +46,8 @@ class ValueColumn:
     header: str
     metric: Metric
     settings: ColumnSettings
+    kind: int | None = None
+    """Which rows are its own, where one column holds several metrics."""
 
     @property
     def name(self) -> str:
@@ -46,16 +63,29 @@ class ValueColumn:
 
 @dataclass(frozen=True)
 class Layout:
-    table: CsvTable
+    table: Table
     space: Space
     spelling: list[str]
     """The roles that make up the spelling."""
     roles: dict[str, int]
     values: list[ValueColumn]
+    rows: RowChoice
+    order: tuples.TupleOrder | None
 
     @property
     def spellings(self) -> pl.Expr:
-        return pl.concat_str(self.spelling, separator=":")
+        return _spellings(self.spelling)
+
+    @property
+    def is_long(self) -> bool:
+        return "value" in self.roles
+
+    @property
+    def has_values(self) -> bool:
+        return bool(self.values) or self.is_long
+
+    def batches(self, progress: Progress, problems: Problems) -> Iterator[pl.DataFrame]:
+        return self.rows.batches(self.columns, progress, BATCH_SIZE, problems)
 
     @property
     def columns(self) -> dict[str, int]:
@@ -63,7 +93,7 @@ class Layout:
 
     @property
     def unread(self) -> list[str]:
-        read = set(self.columns.values())
+        read = {*self.columns.values(), *self.rows.only}
         return [name for at, name in enumerate(self.table.header) if name and at not in read]
 
     def describe(self) -> dict[str, Any]:
@@ -87,26 +117,42 @@ def lay_out(source: Source, settings: Settings, spaces: Spaces, metrics: Metrics
         targets = {settings.columns[n].target if n in settings.columns else n for n in names}
         return any(targets.issuperset(columns) for columns in _SPELLING_COLUMNS)
 
-    table = CsvTable(source, is_header, settings.encoding)
+    table = open_table(source, is_header, settings.encoding, settings.sheet)
+    names = [normal_name(header) for header in table.header]
+    for name in (settings.columns.keys() | settings.only.keys()) - set(names):
+        raise NasrepoError(
+            f"{table.name} has no column {quote(name)} (it has {', '.join(table.header)})."
+        )
+    only = {names.index(name): text for name, text in settings.only.items()}
     meanings = _meanings(table, settings, metrics)
     roles = {own.target: at for at, own in meanings.items() if own.target in ROLES}
     spelling = next((names for names in _SPELLING_COLUMNS if set(names) <= set(roles)), None)
     if spelling is None:
         raise NasrepoError(f"{table.name}: no column is left to name the architectures.")
-    space = _space(table, settings, spaces, {role: roles[role] for role in spelling})
-    wanted = (*spelling, *_ROW_SETTINGS, *space.alias_schemes) if metrics else spelling
+    rows = RowChoice(table, [roles[role] for role in spelling], only)
+    units = rows.read_units(list(meanings))
+    named = settings.space
+    space = _space(rows, spaces, spelling, roles) if named is None else spaces.get(named)
+    is_long = {"metric", "value"} <= set(roles)
+    wanted = (*spelling, "space", *_ROW_SETTINGS, *space.alias_schemes, *_LONG_ROLES * is_long)
+    wanted = wanted if metrics else spelling
     values = [
-        _value_column(at, table.header[at], own, metrics.get(own.target), settings)
+        _value_column(at, table, own, metrics.get(own.target), settings, units.get(at, ""))
         for at, own in meanings.items()
         if metrics and own.target not in ROLES
     ]
     _refuse_rivals(
         table, [(at, own.target) for at, own in meanings.items() if own.target in wanted]
     )
-    _refuse_rivals(table, [(each.position, (each.metric.name, each.run)) for each in values])
-    for metric in set(settings.units) - {column.metric.name for column in values}:
-        raise NasrepoError(f"{table.name}: --unit names {quote(metric)}, but no column holds it.")
-    return Layout(table, space, list(spelling), {r: roles[r] for r in wanted if r in roles}, values)
+    _refuse_rivals(table, [(v.position, (v.metric.name, v.run, v.settings.curve)) for v in values])
+    for unused in set(settings.units) - {column.metric.name for column in values}:
+        if not (is_long and metrics and metrics.find(unused)):
+            raise NasrepoError(
+                f"{table.name}: --unit names {quote(unused)}, but no column holds it."
+            )
+    roles = {role: roles[role] for role in wanted if role in roles}
+    order = tuples.tuple_order(space, settings)
+    return Layout(table, space, list(spelling), roles, values, rows, order)
 
 
 def split_unit(header: str) -> tuple[str, str]:
@@ -116,14 +162,10 @@ def split_unit(header: str) -> tuple[str, str]:
 
 
 def _meanings(
-    table: CsvTable, settings: Settings, metrics: Metrics | None
+    table: Table, settings: Settings, metrics: Metrics | None
 ) -> dict[int, ColumnSettings]:
     """By position. A column that the user named displaces one that is known by its header."""
     names = [normal_name(header) for header in table.header]
-    for name in settings.columns.keys() - set(names):
-        raise NasrepoError(
-            f"{table.name} has no column {quote(name)} (it has {', '.join(table.header)})."
-        )
     claimed = {own.target for own in settings.columns.values() if own == ColumnSettings(own.target)}
     meanings = {}
     for at, name in enumerate(names):
@@ -138,33 +180,54 @@ def _meanings(
 
 
 def _value_column(
-    position: int, header: str, own: ColumnSettings, metric: Metric, settings: Settings
+    position: int, table: Table, own: ColumnSettings, metric: Metric, settings: Settings, below: str
 ) -> ValueColumn:
+    """`below` is the unit that the table states under the header, if any."""
+    header = table.header[position]
     suffix = split_unit(header)[1]
     unit = own.unit or settings.units.get(metric.name)
     if unit is not None:
         require_unit(metric, unit)
     elif unit_scale(metric, suffix) and normal_name(header) != metric.name:
         unit = suffix
+    elif unit_scale(metric, below):
+        unit = below
+    elif below.lower() not in MISSING:
+        raise NasrepoError(
+            f"{table.name}: {quote(below)}, under the header {quote(header)}, is not a unit of "
+            f"{metric.name}. State the unit with --unit."
+        )
     return ValueColumn(position, header, metric, replace(own, unit=unit))
 
 
-def _space(table: CsvTable, settings: Settings, spaces: Spaces, columns: dict[str, int]) -> Space:
-    if settings.space is not None:
-        return spaces.get(settings.space)
-    for batch in table.batches(columns, silent, _ROWS_TO_RECOGNISE):
-        texts = batch.select(pl.concat_str(list(columns), separator=":")).to_series()
+def _spellings(roles: Sequence[str]) -> pl.Expr:
+    if "normal" not in roles:
+        return pl.concat_str(roles, separator=":")
+    return pl.format(f"Genotype({', '.join(f'{role}={{}}' for role in roles)})", *roles)
+
+
+def _space(
+    rows: RowChoice, spaces: Spaces, spelling: Sequence[str], roles: dict[str, int]
+) -> Space:
+    """The space that the first row names, or else the one whose notation the first rows use."""
+    columns = {role: roles[role] for role in (*spelling, "space") if role in roles}
+    broken = Problems(rows.table.name)
+    for batch in rows.batches(columns, silent, _ROWS_TO_RECOGNISE, broken):
+        if batch.is_empty():
+            continue
+        if "space" in columns and (named := spaces.find(batch["space"][0])):
+            return named
+        texts = batch.select(_spellings(spelling)).to_series()
         for space in filter(None, map(spaces.recognise, texts)):
             return space
-        if len(texts):
-            raise NasrepoError(
-                f"{table.name}, row {batch['line'][0]}: {quote(texts[0])} is written in no "
-                f"space's notation ({', '.join(spaces.by_name)})."
-            )
-    raise NasrepoError(f"{table.name} has a header but no rows.")
+        cause = f"{quote(texts[0])} is written in no space's notation ({', '.join(spaces.by_name)})"
+        broken.add(batch["line"][0], tuples.hinted(cause, texts[0]))
+        break
+    broken.raise_if_any()
+    raise rows.no_rows()
 
 
-def _refuse_rivals(table: CsvTable, claims: list[tuple[int, Any]]) -> None:
+def _refuse_rivals(table: Table, claims: list[tuple[int, Any]]) -> None:
     for claim, count in Counter(claim for _, claim in claims).items():
         if count > 1:
             rivals = " and ".join(quote(table.header[at]) for at, own in claims if own == claim)

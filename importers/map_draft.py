@@ -23,7 +23,7 @@ _METRICS = {
     "best.*test": "best_test_accuracy",
     "(^|_)val(id|idation)?(_|$)": "valid_accuracy",
     "train.*acc": "train_accuracy",
-    "test|acc": "test_accuracy",
+    "test|acc|curve": "test_accuracy",
 }
 
 
@@ -35,6 +35,9 @@ def draft_map(layout: Layout, settings: Settings) -> str:
         lines.append(
             f"# {name} = {_toml(example)}" if value is None else f"{name} = {_toml(value)}"
         )
+    for name in ("sheet", "tuples", "operations", "edges"):
+        if getattr(settings, name) is not None:
+            lines.append(f"{name} = {_toml(getattr(settings, name))}")
     lines += ["", "[columns]"]
     for header, meaning in layout.describe().items():
         if isinstance(meaning, dict):
@@ -54,6 +57,8 @@ def _guess(header: str, headers: list[str]) -> str | dict[str, Any]:
     if found is None:
         return "ignore"
     guess: dict[str, Any] = {"metric": found}
+    if re.search("curve|history", name):
+        guess["curve"] = True
     suffix = split_unit(header)[1]
     if unit_scale(Metrics().get(found), suffix):
         guess["unit"] = suffix

@@ -10,10 +10,10 @@ import polars as pl
 
 from importers.layout import ValueColumn
 from importers.problems import Problems
+from importers.table import MISSING
 from repo_core.errors import quote
 from repo_core.metrics import COUNT, FRACTION, require_unit
 
-MISSING = ("", "-", "--", "\u2013", "\u2014", "?", "na", "n/a", "#n/a", "<na>", "null", "none")
 _NOT_VALUES = ("nan", "inf", "+inf", "-inf", "infinity", "-infinity")
 
 _PLAIN = r"^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d{1,3})?$".replace(r"\d", "[0-9]")
@@ -34,7 +34,8 @@ def is_missing(text: pl.Expr) -> pl.Expr:
 def whole_numbers(text: pl.Expr) -> pl.Expr:
     """Null where the text is no integer. Data frames write 777 as 777.0 beside a gap."""
     text = _tidy(text)
-    grouped = text.str.contains(r"^[1-9]\d{0,2}((,\d{3})+|(\.\d{3}){2,})$")
+    grouped = text.str.contains(r"^[1-9]\d{0,2}((,\d{3})+|(\.\d{3})+)$")
+    grouped &= ~text.str.contains(r"^\d+\.000$")  # 200.000 is whole either way
     digits = pl.when(grouped).then(text.str.replace_all("[.,]", "")).otherwise(text)
     return digits.str.replace(r"[.,]0{1,2}$", "").cast(pl.Int64, strict=False)
 

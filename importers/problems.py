@@ -7,7 +7,7 @@ import polars as pl
 
 from repo_core.errors import NasrepoError
 
-_SHOWN = 10
+_SHOWN = 20
 
 
 class Problems:
@@ -15,6 +15,14 @@ class Problems:
         self.source = source
         self._found: list[tuple[int, str]] = []
         self._count = 0
+
+    def __len__(self) -> int:
+        return self._count
+
+    @property
+    def is_full(self) -> bool:
+        """Reading on would add nothing to the report."""
+        return self._count > _SHOWN
 
     def add(self, line: int, cause: str) -> None:
         self._count += 1

@@ -42,10 +42,7 @@ class RowSettings:
 
     def read(self, batch: pl.DataFrame) -> pl.DataFrame:
         """Add `context` and `unfinished`, and make `seed` an integer or null."""
-        texts = {
-            role: pl.when(~is_missing(pl.col(role))).then(role) if role in self._roles else None
-            for role in (*_PROTOCOL, "seed", "status")
-        }
+        texts = {role: self._text(role) for role in (*_PROTOCOL, "seed", "status")}
         batch = batch.with_columns(**texts).cast(dict.fromkeys(texts, pl.String))
         for role in ("epochs", "seed"):
             number = whole_numbers(pl.col(role))
@@ -55,7 +52,7 @@ class RowSettings:
                 bad.select("line", text=role, role=pl.lit(role)),
                 lambda row: f"{row['role']} {quote(row['text'])} is not a whole number in range",
             )
-            batch = batch.with_columns(number)
+            batch = batch.with_columns(pl.when(valid).then(number).alias(role))
 
         distinct = batch.unique(_PROTOCOL, keep="first", maintain_order=True)
         numbers = [self._context(*row) for row in distinct["line", *_PROTOCOL].iter_rows()]
@@ -83,6 +80,15 @@ class RowSettings:
                     f"{source}: rows that state their own {role} keep it; the others get {stated}."
                 )
 
+    def _text(self, role: str) -> pl.Expr | None:
+        if role not in self._roles:
+            return None
+        is_stated = ~is_missing(pl.col(role))
+        if "value" in self._roles and role in ("task", "recipe"):
+            # An export leaves gaps empty, so a recipe called `none` is one.
+            is_stated |= pl.col("replicate").is_not_null() & (pl.col(role) != "")
+        return pl.when(is_stated).then(role)
+
     @property
     def _default(self) -> ColumnSettings:
         task, epochs, recipe = (getattr(self._settings, role) for role in _PROTOCOL)
@@ -107,9 +113,9 @@ def overlaid(
     return replace(below, task=task or below.task, epochs=epochs, recipe=recipe or below.recipe)
 
 
-def with_repeats(rows: Spool) -> Iterator[pl.DataFrame]:
-    """Add `repeat`, which counts a spelling's rows of one context and seed from 1."""
-    alike = ["digest", "context", "seed"]
+def with_repeats(rows: Spool, is_long: bool) -> Iterator[pl.DataFrame]:
+    """Add `repeat`, which counts a spelling's rows of one context, seed and metric from 1."""
+    alike = ["digest", "context", "seed", *["kind", "is_mean"] * is_long]
     hashes = pl.concat(batch.select(alike).hash_rows() for batch in rows.read(*alike))
     repeats = hashes.to_frame("hash").select(pl.int_range(1, pl.len() + 1).over("hash")).to_series()
     start = 0

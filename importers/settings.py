@@ -12,7 +12,13 @@ from repo_core.metrics import normal_name
 
 MAX_EPOCHS = 1_000_000_000
 _PROTOCOL_KEYS: dict[str, Any] = {"task": str, "epochs": int, "recipe": str}
-_FILE_KEYS = {"space": str, **_PROTOCOL_KEYS, "licence": str, "citation": str, "columns": dict}
+_FILE_KEYS = {
+    "space": str,
+    **_PROTOCOL_KEYS,
+    **dict.fromkeys(("licence", "citation", "sheet", "tuples"), str),
+    **dict.fromkeys(("operations", "edges"), str | list),
+    "columns": dict,
+}
 _COLUMN_KEYS = {
     "metric": str,
     "unit": str,
@@ -21,9 +27,12 @@ _COLUMN_KEYS = {
     "run": int,
     "mean": bool,
     "n_runs": int,
+    "best": bool,
+    "curve": bool,
+    "first_epoch": int,
     "missing": str | int | float | list,
 }
-_LEAST = {"epochs": 0, "run": 1, "n_runs": 1}
+_LEAST = {"epochs": 0, "first_epoch": 0, "run": 1, "n_runs": 1}
 
 
 @dataclass(frozen=True)
@@ -40,6 +49,8 @@ class ColumnSettings:
     mean: bool = False
     n_runs: int | None = None
     missing: tuple[str, ...] = ()
+    curve: bool = False
+    first_epoch: int | None = None
 
 
 @dataclass(frozen=True)
@@ -52,6 +63,12 @@ class Settings:
     licence: str | None = None
     citation: str | None = None
     encoding: str | None = None
+    sheet: str | None = None
+    tuples: str | None = None
+    operations: str | None = None
+    edges: str | None = None
+    only: Mapping[str, str] = field(default_factory=dict)
+    """The text that a row must have in these columns, which are given by normal name."""
     columns: Mapping[str, ColumnSettings] = field(default_factory=dict)
     """By normal name."""
     units: Mapping[str, str] = field(default_factory=dict)
@@ -62,10 +79,11 @@ def read_settings(
     map_file: str | os.PathLike[str] | None = None,
     columns: Mapping[str, str] | None = None,
     units: Mapping[str, str] | None = None,
+    only: Mapping[str, object] | None = None,
     **options: Any,
 ) -> Settings:
     """A map file's settings, overridden by the options that are not None."""
-    stated = {name: value for name, value in options.items() if value is not None}
+    stated = _joined({name: value for name, value in options.items() if value is not None})
     _check(stated, dict.fromkeys(stated, str) | _PROTOCOL_KEYS, "The options")
     mapped = Settings() if map_file is None else _read_map(Path(map_file).expanduser())
     merged = dict(mapped.columns)
@@ -73,7 +91,16 @@ def read_settings(
         before = merged.get(normal_name(source), ColumnSettings(""))
         merged[normal_name(source)] = replace(before, target=normal_name(target))
     units = {normal_name(metric): unit.strip() for metric, unit in (units or {}).items()}
-    return replace(mapped, columns=merged, units=units, **stated)
+    texts = {normal_name(source): str(text).strip() for source, text in (only or {}).items()}
+    return replace(mapped, columns=merged, units=units, only=texts, **stated)
+
+
+def _joined(content: dict[str, Any]) -> dict[str, Any]:
+    """Operations and edges come as a list, or as one text with commas."""
+    lists = (
+        name for name in ("operations", "edges") if isinstance(content.get(name), list | tuple)
+    )
+    return content | {name: ",".join(map(str, content[name])) for name in lists}
 
 
 def _read_map(path: Path) -> Settings:
@@ -81,14 +108,14 @@ def _read_map(path: Path) -> Settings:
         content = tomllib.loads(path.read_text("utf-8-sig"))
     except OSError as error:
         raise NasrepoError(f"The map file {path} cannot be read: {error.strerror}.") from None
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise NasrepoError(f"The map file {path} is not TOML in UTF-8: {error}.") from None
     _check(content, _FILE_KEYS, str(path))
     columns = {
         normal_name(source): _column(entry, f"{path}, column {quote(source)}")
         for source, entry in content.pop("columns", {}).items()
     }
-    return Settings(columns=columns, **content)
+    return Settings(columns=columns, **_joined(content))
 
 
 def _column(entry: Any, place: str) -> ColumnSettings:
@@ -100,9 +127,14 @@ def _column(entry: Any, place: str) -> ColumnSettings:
     mean = entry.pop("mean", "n_runs" in entry)
     if mean + ("seed" in entry) + ("run" in entry) > 1 or ("n_runs" in entry and not mean):
         raise NasrepoError(f"{place}: give only one of seed, run and mean; n_runs goes with mean.")
+    if "first_epoch" in entry and not entry.get("curve"):
+        raise NasrepoError(f"{place}: first_epoch goes with curve = true.")
     markers = entry.pop("missing", [])
     missing = tuple(map(str, markers if isinstance(markers, list) else [markers]))
-    return ColumnSettings(normal_name(entry.pop("metric")), mean=mean, missing=missing, **entry)
+    metric = normal_name(entry.pop("metric"))
+    if entry.pop("best", False):
+        metric = "best_" + metric.removeprefix("best_")
+    return ColumnSettings(metric, mean=mean, missing=missing, **entry)
 
 
 def _check(content: Mapping[str, Any], kinds: Mapping[str, Any], place: str) -> None:

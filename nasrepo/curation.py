@@ -9,13 +9,13 @@ from repo_core.repository import Repository
 from repo_core.selection import listed
 
 if TYPE_CHECKING:
-    from importers.csv_table import Source
+    from importers.table import Source
     from nasrepo.importing import ImportSummary
 
 
 class CuratedRepository(Repository):
     def import_table(self, table: "Source", *, lab: str, **options: Any) -> "ImportSummary":
-        """Import one CSV file or data frame, with the options of `import_tables`."""
+        """Import one file or data frame, with the options of `import_tables`."""
         return self.import_tables([table], lab=lab, **options)[0]
 
     def import_tables(
@@ -35,6 +35,11 @@ class CuratedRepository(Repository):
         licence: str | None = None,
         citation: str | None = None,
         encoding: str | None = None,
+        only: Mapping[str, object] | None = None,
+        sheet: str | None = None,
+        tuples: str | None = None,
+        operations: str | Sequence[str] | None = None,
+        edges: str | Sequence[str] | None = None,
         dry_run: bool = False,
     ) -> "list[ImportSummary]":
         """Import results tables: all of them, or nothing."""
@@ -46,6 +51,7 @@ class CuratedRepository(Repository):
                 map,
                 columns,
                 units,
+                only,
                 space=space,
                 task=task,
                 epochs=epochs,
@@ -54,6 +60,10 @@ class CuratedRepository(Repository):
                 licence=licence,
                 citation=citation,
                 encoding=encoding,
+                sheet=sheet,
+                tuples=tuples,
+                operations=operations,
+                edges=edges,
             )
             return import_tables(self, tables, lab, settings, listed(replaces), dry_run)
         except NasrepoError as error:

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from importers.csv_table import Source
 from importers.map_draft import draft_map
 from importers.native import NativeFile, recognise
 from importers.results_table import Reading, ResultsTable
 from importers.settings import Settings
+from importers.table import Source
 from repo_core.errors import NasrepoError
 from repo_core.merging import Added
 from repo_core.records import Records
@@ -58,7 +58,7 @@ def import_tables(
             "units. Leave out --column, --unit and --map."
         )
     for layout in layouts:
-        if layout.unread and not layout.values and not dry_run:
+        if layout.unread and not layout.has_values and not dry_run:
             raise NasrepoError(
                 f"{layout.table.name}: no column is named after a metric (it has "
                 f"{', '.join(layout.unread)}). Name one, as in --column NAME=test_accuracy, "

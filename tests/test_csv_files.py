@@ -32,6 +32,9 @@ def load(repo, content, **options):
         CLEAN.replace("1316346", '"1,316,346"').replace("829306", '"829,306"'),
         CLEAN.replace("params", "params_m").replace("1316", "1.316").replace("829", "0.829"),
         CLEAN + CLEAN.split("\n")[0] + f"\n{C},N/A,nan\n{C},inf,-\n",
+        CLEAN.replace("params\n", "params\n,%,[k]\n").replace("346", ".346").replace("306", ".306"),
+        CLEAN + "Mean,89.875,1072826\n",
+        "week," + CLEAN.replace("\n", "\n3,", 2) + "Total:,,179.75,2145652\n",
         "sep=;\n" + SEMICOLONS.format("1.316.346", "829.306"),
         SEMICOLONS.format("1 316 346", "829\u00a0306"),
     ],
@@ -51,6 +54,8 @@ def test_same_result_as_a_clean_file(lite, content):
         (f"arch,params,Params\n{A},5,6\n", "would hold the same thing"),
         (CLEAN.replace("nor_conv_1x1", "conv"), r"t\.csv, row 3: 'conv' is not a nasbench201 oper"),
         (CLEAN.replace(B, ""), "row 3: '' is not a nasbench201 cell"),
+        (CLEAN.replace(A, ""), "row 2: '' is not a nasbench201 cell"),
+        (CLEAN.replace("params\n", "params\n,,MB\n"), "'MB', under the header 'params', is not"),
         (CLEAN.replace("88.25", "188.25"), "row 3: valid_accuracy '188.25' is out of range"),
         (CLEAN.replace("88.25", "-1"), "row 3: valid_accuracy '-1' is negative"),
         (CLEAN.replace("829306", "-5"), "row 3: params '-5' is negative"),
@@ -69,7 +74,7 @@ def test_same_result_as_a_clean_file(lite, content):
         (f"arch,params\n{CHAIN},5\n", "put quotes around"),
         (gzip.compress(CLEAN.encode())[:-12], "truncated or damaged"),
         (CLEAN.encode("utf-16"), "--encoding"),
-        (b"PK\x03\x04....", "Save it as CSV"),
+        (b"\xd0\xcf\x11\xe0....", "an xls .* Save it as CSV"),
     ],
 )
 def test_bad_files_change_nothing(lite, content, cause):
