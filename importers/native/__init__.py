@@ -53,8 +53,10 @@ class NativeFile:
         options = {name: getattr(settings, name) for name in ("task", "epochs", "recipe", "batch")}
         with file.explained():
             digest = _sha256(reader)
+        path = Path(os.path.abspath(file.path))  # noqa: PTH100 (`resolve` follows links)
         self.origin = Provenance(
-            Path(os.path.abspath(file.path)).name,  # noqa: PTH100 (`resolve` follows links)
+            # Every log has this name, and --replaces goes by names.
+            f"{path.parent.name}/{path.name}" if path.name == darts_log.NAME else path.name,
             digest,
             checked_name("lab", lab),
             space,
@@ -85,6 +87,8 @@ def recognise(name: str, settings: Settings, companions: Sequence[Path]) -> list
         for each in FORMATS:
             if readers := list(each.readers(file)):
                 return readers
+        if pickles.PICKLE.match(file.head) and len(file.head) < _HEAD_BYTES:
+            pickles.unpickle(file.head)  # damage may be why its layout is not known
     if pickles.PICKLE.match(file.head):
         raise file.error("this pickle has no layout of NAS-Bench-201, NATS-Bench, NASLib or HAAP")
     if file.path.is_dir():

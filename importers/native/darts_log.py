@@ -15,12 +15,13 @@ from importers.native.spellings import fingerprint
 from repo_core.errors import quote
 from repo_core.metrics import COUNT, FRACTION
 
+NAME = "log.txt"
 MAX_LINE = 1 << 16
 _STAMP = r"^[0-9][0-9/:,. -]*(?:[AP]M )?"
 _LINE = re.compile(
     _STAMP + r"(?:(?P<key>args|genotype|param size) = (?P<rest>.*)"
-    r"|epoch (?P<epoch>[0-9]{1,9}) lr .*"
-    r"|(?P<part>train|valid)_acc(?P<top1>_top1)?\b:? (?P<accuracy>.*))"
+    r"|[Ee]poch:? (?P<epoch>[0-9]{1,9}) lr .*"
+    r"|(?P<part>[Tt]rain|[Vv]alid)_acc(?P<top1>_top1)?\b:? (?P<accuracy>.*))"
 )
 _MARK = re.compile(_STAMP.encode() + rb"(args = Namespace|genotype = Genotype)\(", re.MULTILINE)
 # What does not bear on the result, or is recorded elsewhere.
@@ -29,7 +30,7 @@ _NOT_RECIPE |= {"data_dir", "tmp_data_dir", "workers", "note"}
 
 
 def readers(file: File) -> Iterator[Reader]:
-    if (log := file.path / "log.txt").is_file():
+    if (log := file.path / NAME).is_file():
         file = replace(file, name=str(log), path=log)
     elif not _MARK.search(file.head):
         return
@@ -111,9 +112,10 @@ def _training(args: dict[str, Any], cell: str, file: File) -> Iterator[Run]:
         elif line["epoch"]:
             epoch = int(line["epoch"])
         elif line["part"]:
-            if len(accuracies[line["part"]]) != epoch:
+            earlier = accuracies[line["part"].lower()]
+            if len(earlier) != epoch:
                 raise file.error("an epoch before this line is missing or repeated")
-            accuracies[line["part"]].append(float(line["accuracy"].split(",")[0]) / 100)
+            earlier.append(float(line["accuracy"].split(",")[0]) / 100)
             on_imagenet |= bool(line["top1"])
     epochs = epoch_count(args["epochs"])
     if len(accuracies["valid"]) != epochs:

@@ -23,7 +23,9 @@ class Definition:
 
 
 def readers(file: File) -> Iterator[Reader]:
-    if not file.head or not (file.path.suffix == ".py" or _DEFINITION.search(file.head)):
+    # A results table may have the same text in its cells.
+    as_text = file.path.suffix in ("", ".txt") and _DEFINITION.search(file.head)
+    if not file.head or not (file.path.suffix == ".py" or as_text):
         return
     by_space: dict[str, dict[str, Definition]] = {}
     for name, definition in definitions(file, file.path).items():

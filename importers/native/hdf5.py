@@ -1,5 +1,6 @@
 """`nasbench.hdf5`: NAS-Bench-101 as Neural Predictor and PINAT convert it."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -20,8 +21,9 @@ _SHAPES = {
     "operations": (_VERTICES,),
     "metrics": (len(_BUDGETS), _REPEATS, 2, len(STATE)),
 }
-_OPERATIONS = {-1: "input", -2: "output", 0: "conv3x3-bn-relu", 1: "conv1x1-bn-relu"}
-_OPERATIONS[2] = "maxpool3x3"
+_OPERATIONS = dict(
+    enumerate(("output", "input", "conv3x3-bn-relu", "conv1x1-bn-relu", "maxpool3x3"), start=-2)
+)
 _BATCH, _WIDEST_ITEM = 8192, 64
 
 
@@ -65,6 +67,8 @@ def _dataset(file: File, root: Any, name: str) -> Any:
         raise file.error(f"its shape is {dataset.shape}, not {expected}")
     if dataset.dtype.kind not in kinds or dataset.dtype.itemsize > _WIDEST_ITEM:
         raise file.error(f"it holds {dataset.dtype}")
+    if math.prod(dataset.chunks or ()) > MAX_CELLS * math.prod(_SHAPES[name]):
+        raise file.error(f"its chunks of {dataset.chunks} are larger than any such dataset")
     return dataset
 
 

@@ -18,6 +18,8 @@ _STANDARD = {
     f"{_DARTS}init_channels": "32",
     "CreateImageDataLoader:batch_size": "96",
     "OptimizerSelector:sgd:learning_rate": "0.025",
+    "OptimizerSelector:sgd:momentum": "0.9",
+    "OptimizerSelector:sgd:weight_decay": "0.0003",
     "ImageAugmentation:cutout": "True",
     "SimpleTrainNode:mixup:alpha": "0.2",
     "train_datapoints": "40000",

@@ -3,16 +3,20 @@
 import io
 import math
 import re
+import struct
 import tarfile
 import zipfile
 import zlib
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import lru_cache, partial
 from itertools import repeat
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from importers.native import pickles
 from importers.native.base import File, Reader, Run
@@ -53,7 +57,7 @@ def readers(file: File) -> Iterator[Reader]:
         members = sorted(path for path in file.path.iterdir() if _MEMBER.search(path.name))
         if members:
             yield reader("NATS-Bench folder", rows=partial(_folder, members), members=members)
-    elif file.head[257:262] == b"ustar":
+    elif file.head[257:265].startswith((b"ustar\0", b"ustar  \0")):
         yield reader("NATS-Bench tar", rows=_tar)
     elif (
         pickles.holds(file, b"meta_archs")
@@ -65,6 +69,7 @@ def readers(file: File) -> Iterator[Reader]:
 
 
 def _single_file(file: File) -> Iterator[Run]:
+    file.progress("Loading", 0, 1)
     content = _torch_zip(file) if file.head[:2] == b"PK" else pickles.content(file, _USE_THE_FOLDER)
     data, end = pickles.unpickle(content)
     if data == _TORCH_MAGIC:  # then come a version, facts about the system, and the data
@@ -133,15 +138,18 @@ def _check_size(size: int) -> None:
 
 def _members(file: File, packed: Iterator[tuple[str, bytes]]) -> Iterator[Run]:
     """Unpacking takes most of the time, and other threads can do it meanwhile."""
-    pending: deque[tuple[str, Future[bytes]]] = deque()
+    pending: deque[tuple[str, Future[Callable[[], Any]]]] = deque()
+
+    def unpack(data: bytes) -> Callable[[], Any]:
+        return pickles.scanned(pickles.inflate(io.BytesIO(data), MAX_MEMBER))[0]
 
     def oldest() -> Iterator[Run]:
-        file.place, content = pending.popleft()
-        return _cell(file, pickles.unpickle(content.result())[0])
+        file.place, load = pending.popleft()
+        return _cell(file, load.result()())
 
     with ThreadPoolExecutor(_THREADS) as pool:
         for name, data in packed:
-            pending.append((name, pool.submit(pickles.inflate, io.BytesIO(data), MAX_MEMBER)))
+            pending.append((name, pool.submit(unpack, data)))
             if len(pending) > _AHEAD:
                 yield from oldest()
         while pending:
@@ -187,7 +195,11 @@ def _curves(result: Mapping[str, Any], dataset: str, epochs: int) -> dict[str, A
 
 
 def _points(by_epoch: Mapping[Any, Any], name: str | None, epochs: int) -> Array:
-    return series(map(by_epoch.get, _keys(name, epochs), repeat(math.nan)))
+    keys = _keys(name, epochs)
+    try:  # twice as fast, for a curve without gaps
+        return np.frombuffer(struct.pack(f"{epochs}d", *itemgetter(*keys)(by_epoch)))
+    except (KeyError, TypeError, struct.error):
+        return series(map(by_epoch.get, keys, repeat(math.nan)))
 
 
 @lru_cache(maxsize=32)

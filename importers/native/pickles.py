@@ -7,6 +7,8 @@ import pickle
 import re
 from collections import OrderedDict
 from collections.abc import Callable
+from functools import partial
+from operator import length_hint
 from typing import IO, Any
 
 import numpy as np
@@ -22,6 +24,7 @@ MAX_INFLATION, LEAST_INFLATED_LIMIT = 100, 64 << 20
 # each byte of its bzip2 file. NATS-Bench's files were measured.
 GROWTH, _USUAL_INFLATION = 7, 4
 _CHUNK = 1 << 22
+_COPIES = 4
 
 
 class _Dtype:
@@ -45,18 +48,19 @@ class _Dtype:
 class _Array(list[Any]):
     """An array's items, row after row."""
 
+    __slots__ = ("charge",)
+    charge: Callable[[tuple[Any, ...]], None]
+
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        shape, dtype, by_column, data = state[-4:]
-        items = _Dtype.items(dtype, data)
-        if by_column and len(shape) > 1 and not isinstance(data, list):
-            items = np.reshape(items, shape, order="F").ravel().tolist()
-        self[:] = items
+        self.charge(state)
+        self[:] = _flat(*state[-4:])
 
 
-def _from_buffer(data: Any, dtype: _Dtype, shape: Any, order: str) -> _Array:
-    array = _Array()
-    array.__setstate__((shape, dtype, order == "F", data))
-    return array
+def _flat(shape: Any, dtype: _Dtype, by_column: bool, data: Any) -> list[Any]:
+    items = _Dtype.items(dtype, data)
+    if by_column and len(shape) > 1 and not isinstance(data, list):
+        return np.reshape(items, shape, order="F").ravel().tolist()
+    return items
 
 
 _STAND_INS: dict[str, Callable[..., Any]] = {
@@ -68,11 +72,17 @@ _STAND_INS: dict[str, Callable[..., Any]] = {
     "numpy.ndarray": lambda: None,
     "numpy.core.multiarray.scalar": lambda dtype, data: _Dtype.items(dtype, data)[0],
     "numpy.core.multiarray._reconstruct": lambda *_: _Array(),
-    "numpy.core.numeric._frombuffer": _from_buffer,
+    "numpy.core.numeric._frombuffer": lambda data, dtype, shape, order: _flat(
+        shape, dtype, order == "F", data
+    ),
 }
 
 
 class _PlainData(pickle.Unpickler):
+    def __init__(self, stream: IO[bytes], size: int) -> None:
+        super().__init__(stream, encoding="latin1")
+        self._allowance = _COPIES * size
+
     def find_class(self, module: str, name: str) -> Callable[..., Any]:
         usual = module.replace("numpy._core", "numpy.core").replace("__builtin__", "builtins")
         stand_in = _STAND_INS.get(f"{usual}.{name}")
@@ -82,22 +92,45 @@ class _PlainData(pickle.Unpickler):
                 "and nothing was run"
             )
         # A pickle can set attributes on what it gets, so it gets something of its own.
-        return lambda *arguments: stand_in(*arguments)
+        return lambda *arguments: self._call(stand_in, arguments)
+
+    def _call(self, stand_in: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+        self._charge(arguments)
+        made = stand_in(*arguments)
+        if isinstance(made, _Array):
+            made.charge = self._charge
+        return made
+
+    def _charge(self, arguments: tuple[Any, ...]) -> None:
+        """Stand-ins copy what they are given, and a few bytes can give them the same again."""
+        self._allowance -= sum(map(length_hint, arguments))
+        if self._allowance < 0:
+            raise ValueError("the pickle copies its own data over and over")
 
 
 def unpickle(data: bytes, start: int = 0) -> tuple[Any, int]:
     """The pickle at `start`, and where it ends. NumPy's arrays come as flat lists."""
+    finish, end = scanned(data, start)
+    return finish(), end
+
+
+def scanned(data: bytes, start: int = 0) -> tuple[Callable[[], Any], int]:
+    """The half of `unpickle` that threads can do side by side; it returns the other half."""
     from importers.native.pickle_scan import scan  # numba is slow to import
 
     end, fault = scan(data, start)
     if fault:
         raise ValueError(f"{fault} (byte {end:,})")
+    return partial(_build, data, start), end
+
+
+def _build(data: bytes, start: int) -> Any:
     stream = io.BytesIO(data)
     stream.seek(start)
     collecting = gc.isenabled()
     gc.disable()  # or it would walk the growing data again and again
     try:
-        return _PlainData(stream, encoding="latin1").load(), end
+        return _PlainData(stream, len(data)).load()
     except (pickle.UnpicklingError, UnicodeError) as error:
         raise ValueError(f"the pickle is damaged before byte {stream.tell():,} ({error})") from None
     finally:
@@ -107,18 +140,25 @@ def unpickle(data: bytes, start: int = 0) -> tuple[Any, int]:
 
 def inflate(packed: IO[bytes], limit: int, report: Callable[[], None] = lambda: None) -> bytes:
     """The content of a bzip2 stream, if it is at most `limit` bytes."""
-    content = io.BytesIO()
-    with bz2.open(packed) as stream:
-        try:
-            while content.write(stream.read(_CHUNK)):
-                if content.tell() > limit:
-                    raise ValueError(f"it unpacks to more than the limit of {limit:,} bytes")
-                report()
-        except (OSError, EOFError):
-            raise ValueError(
-                f"the bzip2 data is damaged or cut short before byte {packed.tell():,}"
-            ) from None
-    return content.getvalue()
+    # `bz2.open` works in steps so small that a thread mostly waits for its turn to run.
+    content, stream = io.BytesIO(), bz2.BZ2Decompressor()
+    try:
+        while True:
+            data = b""
+            if stream.eof:  # parallel compressors write stream after stream
+                data, stream = stream.unused_data or packed.read(_CHUNK), bz2.BZ2Decompressor()
+                if not data:
+                    return content.getvalue()
+            elif stream.needs_input and not (data := packed.read(_CHUNK)):
+                raise EOFError
+            content.write(stream.decompress(data, _CHUNK))
+            if content.tell() > limit:
+                raise ValueError(f"it unpacks to more than the limit of {limit:,} bytes")
+            report()
+    except (OSError, EOFError):
+        raise ValueError(
+            f"the bzip2 data is damaged or cut short before byte {packed.tell():,}"
+        ) from None
 
 
 def content(file: File, advice: str = "") -> bytes:
@@ -135,6 +175,7 @@ def content(file: File, advice: str = "") -> bytes:
 
 
 def load(file: File) -> Any:
+    file.progress("Loading", 0, 1)
     return unpickle(content(file))[0]
 
 

@@ -13,6 +13,7 @@ from repo_core.identity import identify
 from repo_core.metrics import FRACTION, Metric, Metrics
 from repo_core.protocols import MAX_NAME_LENGTH, Protocol, checked_name, escaped
 from repo_core.records import Provenance, Records, cell_rows
+from repo_core.spaces.base import AliasScheme
 from repo_core.spool import Spool
 
 # The official hash costs more than all else that is done with a run.
@@ -46,8 +47,9 @@ class Recording:
         return replace(self._records, n_entries=self._n_entries)
 
     def _add(self, runs: Runs) -> None:
-        place, lines = self._file.place, self._add_cells(runs)
-        self._add_aliases(runs, lines)
+        place, n_cells = self._file.place, len(self._lines)
+        lines = self._add_cells(runs)
+        self._add_aliases(runs, lines, n_cells)
         for setup in dict.fromkeys(runs.setups):
             if setup is not None and setup not in self._protocols:
                 self._protocols[setup] = len(self._records.protocols)
@@ -83,29 +85,34 @@ class Recording:
             self._records.cells.append(cells.with_columns(line=pl.Series(lines)))
         return np.fromiter(map(self._lines.__getitem__, runs.cells), np.int64)
 
-    def _add_aliases(self, runs: Runs, lines: Array) -> None:
-        space = self._origin.space
+    def _add_aliases(self, runs: Runs, lines: Array, n_earlier_cells: int) -> None:
         for name, names in runs.aliases.items():
-            rows = pl.DataFrame({"line": lines, "name": names}).with_row_index()
-            rows = rows.unique(["line", "name"], keep="first", maintain_order=True)
-            for index in rows.filter(pl.col("name").str.len_chars() > MAX_NAME_LENGTH)["index"]:
-                raise self._error(runs, index, f"a name has over {MAX_NAME_LENGTH} characters")
-            scheme = space.alias_schemes.get(name)
-            if scheme and scheme.compute:
-                size = _HASHES_CHECKED_LATER if self._n_entries else _HASHES_CHECKED_FIRST
-                sample = rows.gather_every(max(len(rows) // size, 1)) if scheme.is_hash else rows
-                spellings = space.parse([runs.cells[index] for index in sample["index"]]).spellings
-                for index, official in zip(
-                    sample["index"], map(scheme.compute, spellings), strict=True
-                ):
-                    if names[index] == official:
-                        continue
-                    if scheme.is_hash:
-                        cause = f"the hash is {quote(names[index])}, but its cell's is {official}"
-                        raise self._error(runs, index, cause)
-                    rows = rows.filter(pl.col("index") != index)
-                    self._file.remark(f"Where {name} is not the official one, it is left unread.")
-            self._records.aliases.append(rows.select("line", "name", scheme=pl.lit(name)))
+            scheme, rows = self._origin.space.alias_schemes.get(name), list(range(len(lines)))
+            if scheme and scheme.compute:  # a cell has one such name, so its first run will do
+                distinct, firsts = np.unique(lines, return_index=True)
+                rows = firsts[distinct >= n_earlier_cells].tolist()
+                rows = rows and self._official(runs, name, scheme, rows)
+            for row in (row for row in rows if len(names[row]) > MAX_NAME_LENGTH):
+                raise self._error(runs, row, f"a name has over {MAX_NAME_LENGTH} characters")
+            if rows:
+                aliases = pl.DataFrame({"line": lines[rows], "name": [names[row] for row in rows]})
+                self._records.aliases.append(aliases.with_columns(scheme=pl.lit(name)))
+
+    def _official(self, runs: Runs, name: str, scheme: AliasScheme, rows: list[int]) -> list[int]:
+        """The rows whose name stands. A wrong hash is damage; an index may be somebody's own."""
+        size = _HASHES_CHECKED_LATER if self._n_entries else _HASHES_CHECKED_FIRST
+        sample = rows[:: max(len(rows) // size, 1)] if scheme.is_hash else rows
+        spellings = self._origin.space.parse([runs.cells[row] for row in sample]).spellings
+        wrong = set()
+        for row, spelling in zip(sample, spellings, strict=True):
+            stated, official = runs.aliases[name][row], scheme.compute and scheme.compute(spelling)
+            if stated != official:
+                if scheme.is_hash:
+                    cause = f"the hash is {quote(stated)}, but its cell's is {official}"
+                    raise self._error(runs, row, cause)
+                wrong.add(row)
+                self._file.remark(f"Where {name} is not the official one, it is left unread.")
+        return [row for row in rows if row not in wrong]
 
     def _add_values(self, runs: Runs, ids: Array, numbers: Array, protocols: Array) -> Array:
         """Whether each run has any."""
@@ -148,11 +155,14 @@ class Recording:
             all_epochs = [epoch for _, epochs in runs.shape for epoch in epochs]
             columns = {"position": range(len(metrics)), "metric": metrics, "epoch": all_epochs}
             self._records.shapes.append(pl.DataFrame(columns).with_columns(line=0, shape=shape))
-        flat = pl.Series(np.where(present, runs.points, np.nan).ravel(), nan_to_null=True)
-        texts = flat.cast(pl.String).fill_null("null").reshape(runs.points.shape).arr.join(",")
-        curves = pl.DataFrame({"run": ids, "points": "[" + texts + "]"})
+        # polars writes JSON only for a struct, whose wrapping comes off again. Gaps become null.
+        as_json = pl.struct(p="points").struct.json_encode()
+        curves = pl.DataFrame({"run": ids, "points": runs.points}).filter(kept)
         self._records.curves.append(
-            curves.filter(kept).with_columns(shape=self._shapes[runs.shape])
+            curves.with_columns(
+                points=as_json.str.strip_prefix('{"p":').str.strip_suffix("}"),
+                shape=self._shapes[runs.shape],
+            )
         )
         return kept
 
