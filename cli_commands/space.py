@@ -4,13 +4,29 @@ from typing import Any
 
 import click
 
-import nasrepo
 from cli_commands.options import prints_rows, repository, seed_option, space_option
 
 
 @click.group("space")
 def command() -> None:
-    """List search spaces, or sample from one."""
+    """List search spaces, add a lab's own, or sample from one."""
+
+
+@command.command("add")
+@click.argument("file", metavar="FILE.toml")
+@prints_rows
+def add(file: str) -> Any:
+    """Store a lab's own space in the repository.
+
+    The file gives name, kind (vertices, edges or chain) and operations; and for vertices,
+    max_vertices.
+
+    \b
+    nasrepo space add macro.toml
+    """
+    repo = repository()
+    name = repo.add_space(file).name
+    return repo.spaces().filter(space=name)
 
 
 @command.command("list")
@@ -39,4 +55,4 @@ def sample(name: str | None, space: str | None, count: int, seed: int) -> Any:
     chosen = {name, space} - {None}
     if len(chosen) != 1:
         raise click.UsageError("Name one space, as in: nasrepo space sample nasbench201")
-    return nasrepo.sample(str(chosen.pop()), count, seed=seed)
+    return repository().sample(str(chosen.pop()), count, seed=seed)

@@ -6,10 +6,11 @@ import polars as pl
 
 from repo_core import tables
 from repo_core.database import Session
-from repo_core.errors import NasrepoError
+from repo_core.errors import NasrepoError, quote
 from repo_core.metrics import PER_DEVICE, Metric, Metrics
 from repo_core.protocols import Protocol, chance
 from repo_core.spaces import Space, Spaces, restore_space
+from repo_core.spaces.definitions import same_rules
 
 # What the imports that stand hold, without reading a run.
 COVERAGE = """
@@ -31,10 +32,16 @@ _RUN_COUNTS = """
     WHERE s.id = r.spelling_id AND a.id = s.architecture_id
       AND EXISTS (SELECT 1 FROM nr_standing_measurement m WHERE m.run_id = r.id)
     GROUP BY 1, 2, 3"""
+_SPACE_IN_USE = """
+    SELECT 1 WHERE EXISTS (SELECT 1 FROM nr_architecture WHERE space_id = :id)
+                OR EXISTS (SELECT 1 FROM nr_search WHERE space_id = :id)"""
 
 
 def space_id(session: Session, space: Space) -> int:
     found = session.id_of(tables.space, space.name, definition=space.definition)
+    stored = session.execute("SELECT definition FROM nr_space WHERE id = :id", id=found).scalar()
+    if not same_rules(stored, space.definition):
+        raise NasrepoError(f"The space {space.name} was redefined meanwhile. Run this again.")
     for code, name in enumerate(space.vocabulary):
         session.execute(
             "INSERT INTO nr_operation VALUES (:space, :code, :name) ON CONFLICT DO NOTHING",
@@ -43,6 +50,24 @@ def space_id(session: Session, space: Space) -> int:
             name=name,
         )
     return found
+
+
+def add_space(session: Session, space: Space) -> None:
+    """Store a lab's own space. Its rules can change only while nothing depends on them."""
+    known = stored_spaces(session).find(space.name)
+    if known and known.name != space.name:
+        raise NasrepoError(f"{quote(space.name)} is too like the space {known.name}; rename it.")
+    number = session.id_of(tables.space, space.name, definition=space.definition)
+    if known and not same_rules(known.definition, space.definition):
+        if session.execute(_SPACE_IN_USE, id=number).first():
+            raise NasrepoError(
+                f"The space {space.name} is already defined otherwise, and stored keys depend on "
+                "that definition. Give the new one another name."
+            )
+        session.execute("DELETE FROM nr_operation WHERE space_id = :id", id=number)
+    update = "UPDATE nr_space SET definition = :definition WHERE id = :id"
+    session.execute(update, definition=space.definition, id=number)
+    space_id(session, space)
 
 
 def protocol_id(session: Session, protocol: Protocol) -> int:

@@ -75,11 +75,14 @@ class Graphs:
             return self
         return self.scattered([(slice(None), self)], len(self), width)
 
+    def narrowed(self, width: int) -> Self:
+        """Without the padding beyond `width`."""
+        return type(self)(self.adjacency[:, :width, :width], self.operations[:, :width])
+
     def compacted(self) -> Self:
         """With the ABSENT vertices last, and no wider than need be."""
         graphs = self.sorted_by(np.zeros_like(self.operations))
-        width = int(self.n_vertices.max(initial=2))
-        return type(self)(graphs.adjacency[:, :width, :width], graphs.operations[:, :width])
+        return graphs.narrowed(int(self.n_vertices.max(initial=2)))
 
     def chunks(self) -> Iterator[Self]:
         """Consecutive parts, so small that work on wide graphs needs little memory."""

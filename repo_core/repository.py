@@ -8,6 +8,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Self, TypedDict, Unpack
 
+import numpy as np
 import polars as pl
 
 from repo_core import catalog, datasets, encodings, leaderboard, loading, lookup, searches
@@ -22,8 +23,10 @@ from repo_core.metrics import PER_DEVICE, Metric, Metrics, normal_name
 from repo_core.progress import Progress, silent
 from repo_core.protocols import checked_name
 from repo_core.records import Provenance, Records
+from repo_core.sampling import sample_space
 from repo_core.selection import Selection, resolve
 from repo_core.spaces import Space, Spaces
+from repo_core.spaces.definitions import read_space
 
 
 class Select(TypedDict, total=False):
@@ -115,7 +118,7 @@ class Repository:
                 stored = catalog.stored_architectures(session)
         except NoRepositoryError:
             stored = {}
-        return pl.DataFrame(
+        rows = (
             {
                 "space": space.name,
                 "architectures": space.n_architectures,
@@ -125,6 +128,25 @@ class Repository:
             }
             for space in self.known_spaces().by_name.values()
         )
+        return pl.DataFrame(rows)
+
+    def space(self, name: str) -> Space:
+        """A built-in or stored space, to pass to `nasrepo.to_networkx` and the like."""
+        return self._spaces_for(name).get(name)
+
+    def add_space(self, file: str | os.PathLike[str]) -> Space:
+        """Store a lab's own space from its TOML file."""
+        space = read_space(Path(file))
+        if built_in := Spaces().find(space.name):
+            raise NasrepoError(f"{file}: {built_in.name} is a built-in space. Pick another name.")
+        with self._database.write() as session:
+            catalog.add_space(session, space)
+        return space
+
+    def sample(self, space: str, count: int = 10, *, seed: int = 0) -> pl.DataFrame:
+        """The spelling and key of `count` different random architectures."""
+        require_at_least(0, seed=seed)
+        return sample_space(self.space(space), count, np.random.default_rng(seed), self.progress)
 
     def metrics(self) -> pl.DataFrame:
         """The metrics that a table may hold, with the units in which they are stored."""
@@ -234,16 +256,20 @@ class Repository:
 
     def _identify(self, spaces: Spaces, arch: str, space: str | None) -> tuple[str, str]:
         """The spelling and key of whatever names an architecture."""
-        named = None if space is None else spaces.get(space).name
-        if not any(each.recognises(arch) for each in spaces.by_name.values()):
+        named = None if space is None else spaces.get(space)
+        if not any(
+            each.recognises(arch) for each in ([named] if named else spaces.by_name.values())
+        ):
             try:
                 with self._database.read() as session:
-                    found = lookup.find(session, arch, named)
+                    found = lookup.find(session, arch, named.name if named else None)
             except NoRepositoryError:
                 found = None
             if found is not None:
                 return found[2], found[0]
-            if named is None or re.fullmatch(r"[0-9a-fA-F]+", arch.strip()):
+            # A lab's chain may be written in digits, and its own error then says more.
+            is_hash = re.fullmatch(r"[0-9a-fA-F]+", arch.strip())
+            if named is None or (is_hash and not (named.definition and arch.strip().isdigit())):
                 raise NasrepoError(
                     f"{quote(arch)} is not a spelling, and {self.location} holds no such key, "
                     "official hash or name. Hashes and names are known once they are imported."

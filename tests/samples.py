@@ -36,6 +36,23 @@ CHAIN = "010001000:input,conv3x3-bn-relu,output"
 CHAIN_HASH = "b49ac8c578b4561d79ac7087988f1c61"
 FORK = "0111000001000010000100000:input,conv3x3-bn-relu,conv1x1-bn-relu,maxpool3x3,output"
 
+MACRO = ROOT / "docs" / "spaces" / "macro.toml"
+OWN_SPACES = {
+    "macro": MACRO.read_text(),
+    "own-vertices": """name = "own-vertices"
+        kind = "vertices"
+        operations = ["Conv", "pool", "none"]
+        max_vertices = 10
+        max_edges = 14""",
+    "own-edges": """name = "own-edges"
+        kind = "edges"
+        operations = ["none", "skip_connect", "conv", "pool"]
+        nodes = 5""",
+    "own-chain": """name = "own-chain"
+        kind = "chain"
+        operations = ["identity", "conv", "pool"]""",
+}
+
 
 def write(*lines, name="results.csv"):
     Path(name).write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")

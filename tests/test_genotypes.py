@@ -1,12 +1,15 @@
 import json
 
+import numpy as np
 import pytest
 
 import nasrepo
 from nasrepo import NasrepoError
-from repo_core.identity import canonical_graphs
+from repo_core import augmentation
+from repo_core.identity import canonical_graphs, identify
 from repo_core.spaces import SPACES
 from repo_core.spaces.genotype_text import FIELDS, spell_fields
+from tests.isomorphism import fields_of, genotype_of, genotype_pairs, random_genotype, same_network
 
 DARTS = SPACES["darts"]
 V2 = (
@@ -84,6 +87,62 @@ def test_bad_genotypes(text, cause):
         nasrepo.key(text)
 
 
+def with_normal(*edges, concat=(2, 3)):
+    return genotype_of(fields_of(V2) | {"normal": (list(edges), list(concat))})
+
+
+def test_what_keeps_a_key_and_what_changes_it():
+    a, b, c, d = ("sep_conv_3x3", 0), ("max_pool_3x3", 1), ("dil_conv_3x3", 0), ("skip_connect", 1)
+    key = nasrepo.key(with_normal(a, b, c, d))
+    assert key == nasrepo.key(with_normal(b, a, c, d)) == nasrepo.key(with_normal(c, d, a, b))
+    assert key == nasrepo.key(with_normal(a, b, c, d, a, a))  # a node that leads nowhere
+    cells = fields_of(with_normal(a, b, c, d))
+    others = [
+        with_normal(a, d, c, b),
+        with_normal(*((name, 1 - source) for name, source in (a, b, c, d))),
+        with_normal(a, b, c, d, concat=(2, 3, 3)),
+        genotype_of({"normal": cells["reduce"], "reduce": cells["normal"]}),
+    ]
+    assert len({key, *map(nasrepo.key, others)}) == 5
+
+
+def test_keys_agree_with_networkx():
+    pairs = list(genotype_pairs(np.random.default_rng(0), 30))
+    first, second = (identify(DARTS, texts).keys for texts in zip(*pairs, strict=True))
+    expected = [same_network("darts", *pair) for pair in pairs]
+    assert [a == b for a, b in zip(first, second, strict=True)] == expected
+    assert 60 < sum(expected) < len(expected) - 50
+
+
+def test_genotypes_of_any_shape():
+    rng = np.random.default_rng(1)
+    texts = [random_genotype(rng) for _ in range(40)] + [with_normal(*[("none", 0)] * 4)]
+    found = identify(DARTS, texts)
+    assert (DARTS.costs(found.graphs)[:, 0] > 0).all()
+    assert (DARTS.costs(found.graphs)[:, 0] <= DARTS.parameters(texts)).all()
+    for text, key in zip(texts, found.keys, strict=True):
+        assert nasrepo.from_networkx(nasrepo.to_networkx(text)) == text
+        assert nasrepo.key(nasrepo.from_networkx(nasrepo.to_networkx(text, canonical=True))) == key
+
+
+def test_giaug_sees_each_cell_with_its_operations_as_vertices():
+    text = with_normal(
+        ("sep_conv_3x3", 1), ("none", 0), ("max_pool_3x3", 2), ("skip_connect", 0), concat=[3]
+    )
+    normal, reduce = augmentation.cells(DARTS, canonical_graphs(DARTS, [text]))
+    names = [DARTS.vocabulary[code] for code in normal.operations[0]]
+    names[:2] = "older", "newer"
+    assert {(names[source], names[target]) for source, target in normal.arcs(0)} == {
+        ("newer", "sep_conv_3x3"),
+        ("sep_conv_3x3", "max_pool_3x3"),
+        ("older", "skip_connect"),
+        ("max_pool_3x3", "output"),
+        ("skip_connect", "output"),
+    }
+    assert names[5:] == ["null"] * 5 + ["output"]
+    assert reduce.n_vertices.tolist() == [11]
+
+
 def test_nothing_is_evaluated(tmp_path):
     with pytest.raises(NasrepoError, match="never run"):
         nasrepo.key(V2.replace("[2, 3, 4, 5]", "open('ran', 'w').close() or [2]"))
@@ -111,3 +170,9 @@ def test_counts_of_the_named_genotypes(data):
     counts = [row["computed_params_c36_l20_noaux"] for row in rows]
     assert DARTS.parameters(texts).tolist() == counts
     assert DARTS.costs(canonical_graphs(DARTS, texts))[:, 0].tolist() == counts
+
+
+def test_golden_keys():
+    assert nasrepo.key(V2) == "836f75ca038dfb40a91c418bcb9eca12"
+    assert nasrepo.key(PPI, "sgas-ppi") == "db3a0bbd8fbf37056b5d9a47bc6b2c2b"
+    assert nasrepo.key(MODELNET, "sgas-modelnet") == "53d5d5f2616767d43f9e281814bc70d7"

@@ -4,55 +4,15 @@ import pytest
 
 import nasrepo
 from nasrepo import NasrepoError
-from repo_core.errors import SpellingError
-from repo_core.graphs import INPUT, OUTPUT
-from repo_core.spaces import SPACES, Spaces
+from repo_core.identity import canonical_graphs
+from repo_core.spaces import SPACES
 from tests.samples import CHAIN, CHAIN_HASH, FORK, A, cell
 
 CONV = "conv3x3-bn-relu"
-
-
-@pytest.fixture(params=["nasbench101", "nasbench201"])
-def space(request):
-    return SPACES[request.param]
-
-
-@pytest.fixture
-def spellings(space):
-    return nasrepo.sample(space.name, 200)["spelling"].to_list()
-
-
-def test_samples_are_seeded_and_twin_free(space):
-    sample = nasrepo.sample(space.name, 500, seed=4)
-    assert sample["key"].n_unique() == 500
-    assert sample.equals(nasrepo.sample(space.name, 500, seed=4))
-    assert not sample.equals(nasrepo.sample(space.name, 500, seed=5))
-    with pytest.raises(NasrepoError, match="were asked for"):
-        nasrepo.sample(space.name, space.n_architectures + 1)
-
-
-def test_parsing_gives_topological_graphs(space, spellings):
-    cells = space.parse(spellings)
-    assert cells.spellings == spellings
-    assert {Spaces().recognise(spelling) for spelling in spellings} == {space}
-    assert not np.tril(cells.graphs.adjacency).any()
-    assert (cells.graphs.operations[:, 0] == INPUT).all()
-    assert ((cells.graphs.operations == OUTPUT).sum(axis=1) == 1).all()
-    assert len(space.parse([]).graphs) == 0
-
-
-def test_all_bad_spellings_are_named(space, spellings):
-    with pytest.raises(SpellingError) as raised:
-        space.parse(["", spellings[0], "nonsense", spellings[1][:-3]])
-    assert list(raised.value.problems) == [0, 2, 3]
-
-
-def test_variation_moves_and_mixes(space, spellings):
-    rng = np.random.default_rng(0)
-    assert all(space.mutate(spelling, rng) != spelling for spelling in spellings)
-    for spelling in spellings[:20]:
-        assert nasrepo.key(space.crossover(spelling, spelling, rng)) == nasrepo.key(spelling)
-    assert len({space.crossover(*spellings[:2], rng) for _ in range(50)}) > 1
+PINAT_S = "/".join(
+    ",".join("identity" if kernel == "-" else f"k{kernel}e3" for kernel in stage)
+    for stage in ("75-3", "3353", "7355", "53-3", "5577", "7")
+)
 
 
 @pytest.mark.parametrize(
@@ -76,6 +36,9 @@ def test_variation_moves_and_mixes(space, spellings):
         ("111000001000010000000000:" + FORK.split(":")[1], "rounded as a number"),
         (A.replace("3x3", "5x5"), "'nor_conv_5x5' is not a nasbench201 operation"),
         (A.replace("~2", "~3"), "is not a nasbench201 cell"),
+        (PINAT_S.replace("k7e3", "identity", 1), "layer 1 opens a stage"),
+        (PINAT_S.replace("k7e3", "k9e3", 1), "'k9e3' is not a proxyless operation"),
+        (PINAT_S[:-5], "lists 20 layers, not 21"),
     ],
 )
 def test_bad_cells(text, cause):
@@ -102,6 +65,20 @@ def test_published_hashes_and_counts():
     counts = space.parameters(["0100:input,output", CHAIN, FORK])
     assert counts.tolist() == [882_570, 10_177_674, 2_040_231]
     assert SPACES["nasbench201"].parameters([cell("p1s1ss")]).tolist() == [129_306]
+
+
+def test_published_proxyless_costs():
+    space, texts = SPACES["proxyless"], ["k3e3 " * 21, "7x7_MBConv6," * 21, PINAT_S]
+    assert space.parameters(texts).tolist() == [3_191_928, 5_103_336, 3_232_512]
+    assert round(space.costs(canonical_graphs(space, texts))[2, 1] / 1e6) == 252
+
+
+def test_a_layer_moves_freely_within_its_stage_only():
+    assert nasrepo.key(PINAT_S) == "c9c034a03819d04b8b391c010c623cc8"
+    assert nasrepo.key(PINAT_S) == nasrepo.key(PINAT_S.replace("k5e3,identity", "identity,k5e3"))
+    first, second = (["k3e3"] * 21 for _ in range(2))
+    first[3] = second[5] = "identity"
+    assert nasrepo.key(",".join(first)) != nasrepo.key(",".join(second))
 
 
 def test_parameter_counts_equal_the_benchmarks(data):

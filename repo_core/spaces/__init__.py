@@ -1,19 +1,22 @@
 """The search spaces."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 from repo_core.errors import NasrepoError, quote, unknown
 from repo_core.spaces.base import Space, is_valid
 from repo_core.spaces.darts import Darts
+from repo_core.spaces.definitions import define_space
 from repo_core.spaces.nasbench101 import NasBench101
 from repo_core.spaces.nasbench201 import NasBench201
+from repo_core.spaces.proxyless import Proxyless
 from repo_core.spaces.sgas import SgasModelNet, SgasPpi
 
 __all__ = ["SPACES", "Space", "Spaces", "get_space", "restore_space"]
 
 SPACES: dict[str, Space] = {
     space.name: space
-    for space in (NasBench101(), NasBench201(), Darts(), SgasPpi(), SgasModelNet())
+    for space in (NasBench101(), NasBench201(), Darts(), Proxyless(), SgasPpi(), SgasModelNet())
 }
 
 
@@ -66,6 +69,7 @@ def get_space(name: str) -> Space:
     return Spaces().get(name)
 
 
+@lru_cache
 def restore_space(name: str, definition: str | None) -> Space:
     """The space whose `name` and `definition` a repository or a model file has kept."""
-    return get_space(name)
+    return get_space(name) if definition is None else define_space(definition, f"The space {name}")

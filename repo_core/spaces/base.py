@@ -1,5 +1,6 @@
 """What the rest of the program knows about a search space."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -12,6 +13,8 @@ from repo_core.errors import SpellingError, quote
 from repo_core.graphs import Array, Graphs
 
 T = TypeVar("T")
+
+LIST_PUNCTUATION = re.compile(r"""[\s,;\[\]()'"]+""")
 
 
 @dataclass(frozen=True)
@@ -44,11 +47,15 @@ class Space(Protocol):
     """A family of architectures. Subclasses inherit the defaults: one cell, and no cost."""
 
     name: str
-    description: str
+    description: str = ""
     definition: str | None = None
     """The TOML of a lab's own space."""
     operations: tuple[str, ...]
     """The operations that a spelling may name."""
+    zeros: tuple[str, ...] = ()
+    """Those of them that give nothing, and so leave the graph."""
+    operations_on_edges: bool = False
+    """Whether its diagrams have them there."""
     vocabulary: tuple[str, ...]
     """The name of each operation code in a graph. Stored rows depend on the order."""
     max_vertices: int

@@ -28,6 +28,7 @@ class GenotypeSpace(Space):
     """In the graph the cells lie side by side between `input` and `output`."""
 
     n_inputs = 2
+    zeros = (ZERO,)
     n_nodes: int
     """Of a standard cell."""
     first_concatenated: int
