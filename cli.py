@@ -10,6 +10,7 @@ COMMANDS = {
     "demo": ("demo", "Do the whole job once, on real NAS-Bench-201 results."),
     "download": ("download", "Fetch a benchmark's official file."),
     "import": ("import_tables", "Load results tables or benchmark files, all or nothing."),
+    "export": ("export", "Write results, a query, a dataset or architectures to a file."),
     "key": ("key", "Print the canonical keys of cells."),
     "sql": ("sql", "Run a read-only query."),
     "show": ("show", "Show all that is known of an architecture."),

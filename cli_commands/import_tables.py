@@ -10,6 +10,7 @@ from cli_commands.options import (
     output_option,
     pairs_option,
     repository,
+    sheet_option,
     space_option,
 )
 from cli_commands.output import print_rows
@@ -38,7 +39,7 @@ _NAMES_SHOWN = 40
 @click.option("--licence", metavar="TEXT", help="Stored with the import.")
 @click.option("--citation", metavar="TEXT", help="Stored with the import.")
 @pairs_option("--only", "only", "COLUMN=TEXT", "Read only such rows, as in lab=mylab.")
-@click.option("--sheet", metavar="NAME", help="The workbook's sheet, if several hold tables.")
+@sheet_option
 @click.option("--tuples", metavar="ORDER", help="How integer cells count: official or naslib.")
 @click.option("--operations", metavar="A,B,...", help="Or: the operations that 0, 1, ... mean.")
 @click.option("--edges", metavar="01,02,...", help="And the edge that each place means.")

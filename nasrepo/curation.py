@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from repo_core.errors import NasrepoError
-from repo_core.repository import Repository
-from repo_core.selection import listed
+from repo_core.repository import Repository, Select
+from repo_core.selection import Selection, listed
 
 if TYPE_CHECKING:
     from importers.table import Source
@@ -68,3 +68,21 @@ class CuratedRepository(Repository):
             return import_tables(self, tables, lab, settings, listed(replaces), dry_run)
         except NasrepoError as error:
             raise NasrepoError(f"{error} Nothing was imported.") from None
+
+    def export(
+        self,
+        out: str | os.PathLike[str],
+        *,
+        query: str | None = None,
+        dataset: str | None = None,
+        format: str | None = None,
+        overwrite: bool = False,
+        **select: Unpack[Select],
+    ) -> int:
+        """Write a query's rows, a dataset or the selected results (by default, all) to a file.
+
+        Its name tells the format. Returns the number of rows, or of architectures, written.
+        """
+        from nasrepo.exporting import export
+
+        return export(self._database, out, format, query, dataset, Selection(**select), overwrite)
