@@ -20,7 +20,8 @@ _NEXT = (
     'sql "SELECT operation, count(*) AS uses FROM vertices GROUP BY operation"',
     "space sample nasbench201 --count 20 --output csv > candidates.csv",
     f"predict {_MODEL_FILE} candidates.csv",
-    "evaluate demo-all --train-size 100 --splits 3 --model giaug-boost --model giaug-forest",
+    f"predict {_MODEL_FILE} --top 5",
+    "evaluate demo-all --train-size 25 --train-size 100 --splits 3 --plot curves.png",
     "search run again --space nasbench201 --budget 100 --oracle dataset:demo-all --seed 1",
     "import --help",
 )

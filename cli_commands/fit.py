@@ -11,13 +11,17 @@ from cli_commands.options import given, model_option, prints_rows, repository, s
 @click.argument("dataset")
 @click.option("--out", metavar="MODEL_FILE", required=True, help="Where to save the model.")
 @model_option
+@click.option(
+    "--also", metavar="DATASET", multiple=True, help="Lean on these labels too; repeatable."
+)
 @seed_option
 @prints_rows
 def command(dataset: str, **options: Any) -> Any:
-    """Fit a predictor to a dataset's augmented encodings, which are made if need be.
+    """Fit a predictor to a dataset. GIAug's models augment it first, if need be.
 
     \b
-    nasrepo fit demo-sample --model giaug-forest --out forest.model
+    nasrepo fit demo-sample --out auto.model
+    nasrepo fit demo-sample --model pinat:loss=mse --out pinat.model
     """
     import polars as pl
 

@@ -25,8 +25,9 @@ from repo_core.progress import Progress
 if TYPE_CHECKING:
     from nasrepo.cells import from_networkx, key, sample, to_networkx
     from nasrepo.importing import ImportSummary
-    from nasrepo.models import Model, load_model
+    from nasrepo.models import Model, list_models, load_model
     from nasrepo.repository import Repository
+    from predictors.base import Predictor, Training
     from repo_core.datasets import Dataset
     from repo_core.lookup import Architecture
     from search_driver.loop import SearchResult
@@ -37,10 +38,13 @@ __all__ = [
     "ImportSummary",
     "Model",
     "NasrepoError",
+    "Predictor",
     "Repository",
     "SearchResult",
+    "Training",
     "from_networkx",
     "key",
+    "list_models",
     "load_model",
     "open",
     "sample",
@@ -51,7 +55,8 @@ __all__ = [
 _HOMES = {
     "nasrepo.cells": ("from_networkx", "key", "sample", "to_networkx"),
     "nasrepo.importing": ("ImportSummary",),
-    "nasrepo.models": ("Model", "load_model"),
+    "nasrepo.models": ("Model", "list_models", "load_model"),
+    "predictors.base": ("Predictor", "Training"),
     "nasrepo.repository": ("Repository",),
     "repo_core.datasets": ("Dataset",),
     "repo_core.lookup": ("Architecture",),

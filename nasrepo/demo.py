@@ -70,13 +70,16 @@ def run(repository: Repository, model_file: Path) -> Iterator[Step]:
         f"relabellings each are {augmented.encodings:,} distinct rows of augmented_encodings.",
     )
 
-    model = repository.fit(SAMPLE, out=model_file)
-    quality = repository.evaluate(EVERYTHING, train_size=LABELS, splits=3).row(0, named=True)
+    model = repository.fit(SAMPLE, model="giaug-boost", out=model_file)
+    quality = repository.evaluate(
+        EVERYTHING, train_size=LABELS, splits=2, model=[model.name, "auto"]
+    )
+    boost, auto = quality["kendall_tau"]
     yield Step(
         "Predict",
         f"Fitted {model.name} to those rows and saved {model_file}. From {LABELS} labels it ranks "
-        f"the unseen networks with a Kendall's tau of {quality['kendall_tau']:.2f} "
-        "(mean of 3 splits).",
+        f"the unseen networks with a Kendall's tau of {boost:.2f}; the default model, auto, "
+        f"reaches {auto:.2f} (means of 2 splits).",
     )
 
     found = repository.search(SEARCH, oracle=f"dataset:{EVERYTHING}", budget=LABELS)

@@ -1,26 +1,32 @@
-"""Fitting models, and scoring with them."""
+"""A fitted model as users get it."""
 
 import os
-from collections.abc import Mapping, Sequence
-from functools import partial
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+import numpy as np
 import polars as pl
 
+import predictors
 from importers.csv_table import Source
 from importers.layout import lay_out
 from importers.problems import Problems
 from importers.results_table import identified
 from importers.settings import read_settings
-from predictors import predictor_class
-from predictors.base import Training
-from predictors.model import FittedModel, checked_destination
-from repo_core.errors import NasrepoError
-from repo_core.identity import canonical_graphs
-from repo_core.progress import Progress, silent
-from repo_core.repository import Repository
+from predictors.model import FittedModel, score
+from repo_core.errors import NasrepoError, require_at_least
+from repo_core.identity import BATCH_SIZE, Architectures, identify
+from repo_core.progress import Progress, note, silent
+from repo_core.sampling import leanest_twins
 from repo_core.spaces import Spaces
 
-_ROW = {"spelling": pl.String, "key": pl.String, "score": pl.Float64}
+_ROW = {
+    "spelling": pl.String,
+    "key": pl.String,
+    "score": pl.Float64,
+    "uncertainty": pl.Float64,
+    "estimate": pl.Float64,
+}
+_WHOLE_SPACE, _SAMPLE = 500_000, 100_000
 
 
 class Model(FittedModel):
@@ -34,22 +40,102 @@ class Model(FittedModel):
         encoding: str | None = None,
         progress: Progress | None = None,
     ) -> pl.DataFrame:
-        """spelling, key and score for a file, a data frame or a list of spellings, in order."""
+        """spelling, key, score, uncertainty and estimate for a file, data frame or list."""
+        return pl.concat(self.stream(table, columns=columns, encoding=encoding, progress=progress))
+
+    def stream(
+        self,
+        table: Source | Sequence[str],
+        *,
+        columns: Mapping[str, str] | None = None,
+        encoding: str | None = None,
+        progress: Progress | None = None,
+    ) -> Iterator[pl.DataFrame]:
+        """`predict` in batches, at least one, so that memory does not grow with the table."""
+        empty = True
+        for cells in self._cells(table, columns, encoding, progress or silent):
+            empty = False
+            yield self._rows(cells)
+        if empty:
+            yield pl.DataFrame(schema=_ROW)
+
+    def top(
+        self,
+        count: int = 10,
+        table: Source | Sequence[str] | None = None,
+        *,
+        sample: int | None = None,
+        seed: int = 0,
+        columns: Mapping[str, str] | None = None,
+        encoding: str | None = None,
+        progress: Progress | None = None,
+    ) -> pl.DataFrame:
+        """The best architectures of a table; else of the space, or of a sample if it is large."""
+        require_at_least(1, count=count, sample=sample)
+        require_at_least(0, seed=seed)
+        if table is not None and sample is not None:
+            raise NasrepoError("Give either a table or a sample size, not both.")
+        if table is None:
+            batches: Iterable[Architectures] = self._draw(sample, seed, progress or silent)
+        else:
+            batches = self._cells(table, columns, encoding, progress or silent)
+
+        best, scored = pl.DataFrame(schema=_ROW).select("spelling", "key", "score"), set[str]()
+        for cells in batches:
+            rows = pl.DataFrame({"spelling": cells.spellings, "key": cells.keys})
+            fresh = [at for at, key in enumerate(cells.keys) if key not in scored]
+            scored.update(cells.keys)
+            new = rows[fresh].with_columns(score=score(self.predictor, cells.graphs[fresh]))
+            twins = rows.join(best.drop("spelling"), on="key")
+            best = pl.concat([best, twins, new])
+            leaders = best.unique("key").top_k(count, by=["score", "key"])
+            best = leanest_twins(self.search_space, best.join(leaders, on="key", how="semi"))
+        ranked = best.sort("score", "key", descending=True)["spelling"].to_list()
+        return self._rows(identify(self.search_space, ranked))
+
+    def _cells(
+        self,
+        table: Source | Sequence[str],
+        columns: Mapping[str, str] | None,
+        encoding: str | None,
+        progress: Progress,
+    ) -> Iterator[Architectures]:
         if hasattr(table, "to_list") or isinstance(table, list | tuple):
             table = pl.DataFrame({"arch": list(table)}, schema={"arch": pl.String})  # type: ignore[arg-type]
-        layout = lay_out(
-            table, read_settings(None, columns, space=self.space, encoding=encoding), Spaces(), None
+        settings = read_settings(None, columns, space=self.space, encoding=encoding)
+        layout = lay_out(table, settings, Spaces([self.search_space]), None)
+        problems = Problems(layout.table.name)
+        for _, cells in identified(layout, problems, progress):
+            problems.raise_if_any()
+            yield cells
+        problems.raise_if_any()
+
+    def _draw(self, sample: int | None, seed: int, progress: Progress) -> Iterator[Architectures]:
+        space, size = self.search_space, self.search_space.n_architectures
+        if sample is None and not (size and size <= _WHOLE_SPACE):
+            sample = _SAMPLE
+            note(f"{space.name} is too large to rank whole, so a sample of {sample:,} stands in.")
+        seen: set[str] = set()
+        drawn = 0
+        for batch in space.shuffled(
+            np.random.default_rng(seed), min(sample or BATCH_SIZE, BATCH_SIZE)
+        ):
+            cells = identify(space, batch[: sample and sample - drawn])
+            drawn += len(cells.keys)
+            seen.update(cells.keys)
+            progress("Ranking", drawn if sample else len(seen), sample or size or 1)
+            yield cells
+            if drawn == sample:
+                return
+
+    def _rows(self, cells: Architectures) -> pl.DataFrame:
+        scores, deviations = (
+            score(self.predictor, cells.graphs),
+            self.predictor.uncertainty(cells.graphs),
         )
-        scored = [
-            pl.DataFrame(
-                [cells.spellings, cells.keys, self.predictor.predict(cells.graphs)],
-                _ROW,
-                orient="col",
-            )
-            for _, cells in identified(layout, Problems(layout.table.name), progress or silent)
-            if cells.keys
-        ]
-        return pl.concat([pl.DataFrame(schema=_ROW), *scored])
+        spread = [None] * len(scores) if deviations is None else deviations
+        columns = cells.spellings, cells.keys, scores, spread, self.estimate(scores)
+        return pl.DataFrame(dict(zip(_ROW, columns, strict=True)), _ROW)
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:
@@ -57,29 +143,15 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     return Model.load(path)
 
 
-def fit(
-    repository: Repository, name: str, model: str, seed: int, out: str | os.PathLike[str] | None
-) -> Model:
-    if out is not None:
-        checked_destination(out)
-    dataset = repository.dataset(name)
-    space, predictor = dataset.search_space, predictor_class(model)()
-    graphs = canonical_graphs(space, dataset.rows["spelling"].to_list())
-    stored = partial(repository.read_encodings, dataset)
-    try:
-        training = Training(space, graphs, dataset.goodness, seed, stored)
-    except NasrepoError as error:
-        raise NasrepoError(f"The dataset {name!r} cannot be fitted. {error}") from None
-    fitted = Model(
-        model,
-        dataset.space,
-        dataset.metric.name,
-        dataset.name,
-        dataset.hash,
-        len(dataset.rows),
-        seed,
-        predictor.fit(training, repository.progress),
-    )
-    if out is not None:
-        fitted.save(out)
-    return fitted
+def list_models() -> pl.DataFrame:
+    """Each model's name, what it is, and its settings with their defaults."""
+    rows: list[tuple[str, str, str | None]] = []
+    for name in predictors.available():
+        try:
+            predictor = predictors.build(name, {})
+        except NasrepoError as error:
+            rows.append((name, str(error), None))
+            continue
+        settings = ",".join(f"{key}={value}".lower() for key, value in predictor.settings.items())
+        rows.append((name, (predictor.__doc__ or "").split("\n")[0], settings))
+    return pl.DataFrame(rows, ["model", "description", "settings"], orient="row")

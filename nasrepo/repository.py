@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from nasrepo.models import Model
     from search_driver.loop import SearchResult
 
-DEFAULT_MODEL = "giaug-boost"
+DEFAULT_MODEL = "auto"
 
 
 class Repository(CuratedRepository):
@@ -27,42 +27,51 @@ class Repository(CuratedRepository):
         dataset: str,
         *,
         model: str = DEFAULT_MODEL,
+        also: str | Sequence[str] = (),
         seed: int = 0,
         out: str | os.PathLike[str] | None = None,
     ) -> "Model":
-        """Fit a model to a dataset, augmenting it first if need be, and save it to `out`."""
-        from nasrepo.models import fit
+        """Fit a model to a dataset, leaning on the datasets `also`, and save it to `out`."""
+        from nasrepo.fitting import fit
 
-        return fit(self, dataset, model, seed, out)
+        return fit(self, dataset, model, seed, listed(also), out)
 
     def evaluate(
         self,
         dataset: str,
         *,
-        train_size: int | Sequence[int],
+        train_size: int | Sequence[int] = (),
         model: str | Sequence[str] = DEFAULT_MODEL,
         splits: int = 10,
+        split: str | os.PathLike[str] | None = None,
         seed: int = 0,
+        also: str | Sequence[str] = (),
         score_on: str | None = None,
         holdout: str = "twin-free",
         test_size: int | None = None,
         per_split: bool = False,
+        plot: str | os.PathLike[str] | None = None,
     ) -> pl.DataFrame:
-        """Kendall's tau, Spearman, N@5 and N@10 of each model and size, over random splits."""
-        from nasrepo.evaluation import evaluate, summarise
+        """Kendall's tau, Spearman, N@5 and N@10 of each model and size, on the same splits."""
+        from nasrepo.evaluation import Evaluation, summarise
 
+        if plot is not None:
+            from repo_reports.evaluation_plot import checked_plot_path, plot_evaluation
+
+            path = checked_plot_path(plot)
         fitted = self.dataset(dataset)
-        rows = evaluate(
+        evaluation = Evaluation(
             fitted,
             fitted if score_on is None else self.dataset(score_on),
+            [self.dataset(name) for name in listed(also)],
+            list(dict.fromkeys(listed(model))),
             self.progress,
-            models=listed(model),
-            train_sizes=listed(train_size),
-            test_size=test_size,
-            holdout=holdout,
-            splits=splits,
-            seed=seed,
         )
+        rows = evaluation.run(
+            listed(train_size), splits, split, holdout=holdout, test_size=test_size, seed=seed
+        )
+        if plot is not None:
+            plot_evaluation(summarise(rows), evaluation.examples, f"{dataset} ({holdout})", path)
         return rows if per_split else summarise(rows)
 
     def search(

@@ -8,6 +8,9 @@ next node, a 1 goes `link` nodes ahead. A leaf has the feature LEAF and its valu
 as `link`.
 """
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 from numba import njit
 
@@ -19,9 +22,15 @@ _LANES = 16
 
 @njit(cache=True, nogil=True)
 def grow(
-    features: Array, ones: Array, starts: Array, labels: Array, weights: Array, seed: int
+    features: Array,
+    ones: Array,
+    starts: Array,
+    labels: Array,
+    weights: Array,
+    allowed: Array,
+    seed: int,
 ) -> tuple[Array, Array]:
-    """Split on the least squared error, ties at random, until no split is left.
+    """Split on the least squared error, ties at random, until no `allowed` feature can.
 
     Row r has its ones at `ones[starts[r]:starts[r + 1]]`. Labels and weights are integers, which
     keeps the sums exact and ties true.
@@ -44,7 +53,9 @@ def grow(
         if parent >= 0:
             link[parent] = node - parent
         here = sums[level]
-        feature[node] = best = LEAF if _is_pure(rows[first:end], labels) else _best_split(here)
+        feature[node] = best = (
+            LEAF if _is_pure(rows[first:end], labels) else _best_split(here, allowed)
+        )
         if best == LEAF:
             value[node] = here[width, 1] / here[width, 0]
             level -= 1
@@ -94,9 +105,9 @@ def _is_pure(rows: Array, labels: Array) -> bool:
 
 
 @njit(cache=True, nogil=True)
-def _best_split(sums: Array) -> int:
+def _best_split(sums: Array, allowed: Array) -> int:
     best, best_gain, ties = LEAF, -1.0, 0
-    for f in range(len(sums) - 1):
+    for f in allowed:
         weight, other = sums[f, 0], sums[-1, 0] - sums[f, 0]
         if weight == 0 or other == 0:
             continue
@@ -133,6 +144,25 @@ def add_leaves(features: Array, feature: Array, link: Array, roots: Array) -> Ar
             for lane in range(lanes):
                 total[first + lane] += value[nodes[lane]]
     return total
+
+
+def from_nodes(root: Any, split: Callable[[Any], Any]) -> tuple[Array, Array]:
+    """Another library's tree. `split` gives a node's value, or its feature and two children."""
+    features: list[int] = []
+    numbers: list[float] = []
+    waiting = [(root, -1)]
+    while waiting:
+        node, parent = waiting.pop()
+        if parent >= 0:
+            numbers[parent] = len(features) - parent
+        found = split(node)
+        if isinstance(found, tuple):
+            waiting += [(found[2], len(features)), (found[1], -1)]
+        features.append(found[0] if isinstance(found, tuple) else LEAF)
+        numbers.append(0 if isinstance(found, tuple) else found)
+    feature, number = np.array(features, np.int16), np.array(numbers, np.float64)
+    bits = number.astype(np.float32).view(np.int32)
+    return feature, np.where(feature == LEAF, bits, number.astype(np.int32))
 
 
 def check(feature: Array, link: Array, roots: Array, width: int) -> None:

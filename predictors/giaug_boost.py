@@ -1,75 +1,64 @@
 """Gradient boosting on the ranks of GIAug's augmented rows."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from predictors.base import Training, unit_ranks
-from predictors.binary_trees import LEAF
-from predictors.one_hot import one_hot
+from predictors.base import unit_ranks
+from predictors.binary_trees import from_nodes
+from predictors.encoded import Rows, TreeModel, joined
 from predictors.threads import usable_cores
-from predictors.tree_model import TreeModel
+from repo_core.errors import NasrepoError
 from repo_core.graphs import Array
 from repo_core.progress import Progress
 
 
 @dataclass
 class GiaugBoost(TreeModel):
-    trees: int = 500
-    leaves: int = 63
+    """LightGBM on the ranks of the augmented rows."""
+
+    relabellings: int = 3
+    trees: int = 400
     depth: int = 8
     learning_rate: float = 0.2
-    features_per_split: float = 0.3
-    l2: float = 100
-    relabellings: int = 3
-    """A score is the mean over this many; trees are only nearly invariant."""
 
-    def fit(self, training: Training, progress: Progress) -> Self:
+    def _targets(self, labels: Array) -> Array:
+        return unit_ranks(labels)
+
+    def _learn(self, rows: Rows, rng: np.random.Generator, progress: Progress) -> dict[str, Array]:
         import lightgbm  # slow to import, and scoring does without it
 
-        (encodings,) = training.encodings()
-        rows = lightgbm.Dataset(
-            one_hot(training.space, encodings.graphs),
-            unit_ranks(training.labels)[encodings.rows],
-            weight=encodings.copies,
-        )
+        if not 0 < self.learning_rate <= 1:
+            raise NasrepoError(f"The learning rate is {self.learning_rate}; it must be in (0, 1].")
+        copies = rows.copies.sum() / len(np.unique(rows.targets))
         options = {
-            "num_leaves": self.leaves,
+            "num_leaves": 63,
             "max_depth": self.depth,
             "learning_rate": self.learning_rate,
-            "feature_fraction_bynode": self.features_per_split,
-            "lambda_l2": self.l2,
-            # A row stands for all its copies, so it is their weight that a leaf needs enough of.
+            "feature_fraction_bynode": 0.3,
+            # A row stands for all its copies, so leaves are held back by weight, not by count.
+            "lambda_l2": min(copies, 100),
+            "min_sum_hessian_in_leaf": min(copies, 10),
             "min_data_in_leaf": 1,
             "min_data_in_bin": 1,
-            "min_sum_hessian_in_leaf": 10,
-            "seed": training.seed % 2**31,
+            "seed": int(rng.integers(2**31)),
             "deterministic": True,
             "force_row_wise": True,
             "num_threads": usable_cores(),
             "verbosity": -1,
         }
-        report = [lambda state: progress("Fitting", state.iteration + 1, self.trees)]
-        booster = lightgbm.train(options, rows, self.trees, callbacks=list(report))
-        trees = [_flatten(tree["tree_structure"]) for tree in booster.dump_model()["tree_info"]]
-        return self._keep(training.space, trees, relabellings=self.relabellings)
+        data = lightgbm.Dataset(rows.features, rows.targets, weight=rows.copies)
+        report: Any = [lambda state: progress("Fitting", state.iteration + 1, self.trees)]
+        return joined(converted(lightgbm.train(options, data, self.trees, callbacks=report)))
 
 
-def _flatten(root: dict[str, Any]) -> tuple[Array, Array]:
-    """A LightGBM tree in the form of `binary_trees`. Its thresholds send 0 left and 1 right."""
-    features: list[int] = []
-    numbers: list[float] = []
+def converted(booster: Any) -> list[tuple[Array, Array]]:
+    """LightGBM's trees in the form of `binary_trees`. Its thresholds send 0 left and 1 right."""
 
-    def visit(node: dict[str, Any]) -> None:
-        at = len(features)
-        features.append(node.get("split_feature", LEAF))
-        numbers.append(node.get("leaf_value", 0))
-        if features[at] != LEAF:
-            visit(node["left_child"])
-            numbers[at] = len(features) - at
-            visit(node["right_child"])
+    def split(node: dict[str, Any]) -> Any:
+        if "split_feature" in node:
+            return node["split_feature"], node["left_child"], node["right_child"]
+        return node["leaf_value"]
 
-    visit(root)
-    feature, number = np.array(features, np.int16), np.array(numbers, np.float32)
-    return feature, np.where(feature == LEAF, number.view(np.int32), number.astype(np.int32))
+    return [from_nodes(tree["tree_structure"], split) for tree in booster.dump_model()["tree_info"]]

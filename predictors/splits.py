@@ -1,11 +1,11 @@
-"""Random training rows, and the rows that they are scored on."""
+"""Training rows, and the rows that they are scored on."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from repo_core.errors import NasrepoError
+from repo_core.errors import NasrepoError, require_at_least, unknown
 from repo_core.graphs import Array
 
 HOLDOUTS = ("twin-free", "rest", "all")
@@ -21,39 +21,56 @@ class Pool:
 
 @dataclass(frozen=True)
 class Split:
+    number: int
     train: Array
     test: Array
     """In random order, so that ties are broken by chance."""
     seed: int
 
 
-def draw_splits(
-    training: Pool,
-    scoring: Pool,
-    *,
-    train_size: int,
-    test_size: int | None,
-    holdout: str,
-    count: int,
-    seed: int,
-) -> Iterator[Split]:
-    """Under one seed, a smaller training set is the start of a larger one."""
-    if train_size > len(training.spellings):
-        raise NasrepoError(
-            f"The train size is {train_size:,}, but the dataset has "
-            f"{len(training.spellings):,} rows."
-        )
-    for rng in np.random.default_rng(seed).spawn(count):
-        train = rng.permutation(len(training.spellings))[:train_size]
-        model_seed = int(rng.integers(2**31))
-        test = rng.permutation(len(scoring.spellings))
-        if holdout == "twin-free":
-            test = test[~np.isin(scoring.architectures[test], training.architectures[train])]
-        elif holdout == "rest":
-            test = test[~np.isin(scoring.spellings[test], training.spellings[train])]
-        if len(test) < (test_size or 2):
+@dataclass(frozen=True)
+class Plan:
+    training: Pool
+    scoring: Pool
+    holdout: str
+    test_size: int | None
+    seed: int
+
+    def __post_init__(self) -> None:
+        require_at_least(2, test_size=self.test_size)
+        require_at_least(0, seed=self.seed)
+        if self.holdout not in HOLDOUTS:
+            raise unknown("hold-out", self.holdout, HOLDOUTS)
+
+    def random(self, train_size: int, count: int) -> Iterator[Split]:
+        """Under one seed, a smaller training set is the start of a larger one."""
+        rows = len(self.training.spellings)
+        if train_size > rows:
             raise NasrepoError(
-                f"A train size of {train_size:,} leaves {len(test):,} rows to score on "
-                f"({holdout}), but {test_size or 2:,} are needed. Choose smaller sizes."
+                f"The train size is {train_size:,}, but the dataset has {rows:,} rows."
             )
-        yield Split(train, test[:test_size], model_seed)
+        for number, rng in enumerate(np.random.default_rng(self.seed).spawn(count), 1):
+            yield self._split(number, rng.permutation(rows)[:train_size], None, rng)
+
+    def fixed(self, splits: Sequence[tuple[Array, Array | None]]) -> Iterator[Split]:
+        """Given training rows, and perhaps test rows, to which the hold-out still applies."""
+        for number, rng in enumerate(np.random.default_rng(self.seed).spawn(len(splits)), 1):
+            yield self._split(number, *splits[number - 1], rng)
+
+    def _split(
+        self, number: int, train: Array, test: Array | None, rng: np.random.Generator
+    ) -> Split:
+        model_seed = int(rng.integers(2**31))
+        test = rng.permutation(np.arange(len(self.scoring.spellings)) if test is None else test)
+        if self.holdout == "twin-free":
+            test = test[
+                ~np.isin(self.scoring.architectures[test], self.training.architectures[train])
+            ]
+        elif self.holdout == "rest":
+            test = test[~np.isin(self.scoring.spellings[test], self.training.spellings[train])]
+        if len(test) < (self.test_size or 2):
+            raise NasrepoError(
+                f"A train size of {len(train):,} leaves {len(test):,} rows to score on "
+                f"({self.holdout}), but {self.test_size or 2:,} are needed. Choose smaller sizes."
+            )
+        return Split(number, train, test[: self.test_size], model_seed)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from predictors import MODELS
+from predictors import parse
 from repo_core.errors import NasrepoError, quote, require_at_least, unknown
 from repo_core.progress import note
 from repo_core.protocols import checked_name
@@ -44,9 +44,9 @@ def run_search(
     name = checked_name("search", name)
     require_at_least(1, budget=budget)
     require_at_least(0, seed=seed)
-    for kind, choice, known in (("strategy", strategy, STRATEGIES), ("model", model, MODELS)):
-        if choice not in known:
-            raise unknown(kind, choice, known)
+    if strategy not in STRATEGIES:
+        raise unknown("strategy", strategy, STRATEGIES)
+    parse(model)  # fail before a query is spent
     source = open_oracle(repository, oracle)
     dataset, searched = source.dataset, source.dataset.search_space
     if space is not None and repository.known_spaces().get(space).name != searched.name:
@@ -66,6 +66,7 @@ def run_search(
             source.sign * steps["value"].to_numpy(),
             remaining,
             model,
+            dataset.metric.is_cost,
         )
         rng = np.random.default_rng([seed, len(steps)])
         proposals = STRATEGIES[strategy](situation, rng, repository.progress)

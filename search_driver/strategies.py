@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 import polars as pl
 
-from predictors import predictor_class
+from predictors import parse
 from predictors.base import MIN_LABELS, Training
 from repo_core.graphs import Array
 from repo_core.identity import canonical_graphs, identify
@@ -30,6 +30,7 @@ class Situation:
     """Those that were paid for; higher is better."""
     remaining: int
     model: str
+    is_cost: bool
 
 
 class Strategy(Protocol):
@@ -53,8 +54,8 @@ def giaug(situation: Situation, rng: np.random.Generator, progress: Progress) ->
         return _draw(situation, 1, rng)
 
     graphs = canonical_graphs(space, situation.known)
-    training = Training(space, graphs, labels, int(rng.integers(2**31)))
-    predictor = predictor_class(situation.model)().fit(training, progress)
+    training = Training(space, graphs, labels, int(rng.integers(2**31)), situation.is_cost)
+    predictor = parse(situation.model)[1].fit(training, progress)
     allowed = set(situation.untried["key"])
     scores: dict[str, float] = {}
 

@@ -1,10 +1,14 @@
+import json
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 import pytest
+from scipy.stats import ttest_rel
 
 from nasrepo import NasrepoError
 from predictors.ranking_metrics import ranking_metrics
-from predictors.splits import Pool, draw_splits
+from predictors.splits import Plan, Pool
 from tests.samples import synthetic_results
 
 
@@ -31,8 +35,7 @@ def test_metrics_by_hand():
 @pytest.mark.parametrize("holdout", ["twin-free", "rest", "all"])
 def test_holdouts(holdout):
     pool = Pool(np.arange(100), np.arange(100) // 4)
-    plan = {"train_size": 10, "test_size": None, "holdout": holdout, "count": 3, "seed": 0}
-    splits = list(draw_splits(pool, pool, **plan))
+    splits = list(Plan(pool, pool, holdout, None, 0).random(10, 3))
     assert len({tuple(split.train) for split in splits}) == 3
     for split in splits:
         twins = {row for row in range(100) if row // 4 in split.train // 4}
@@ -41,7 +44,7 @@ def test_holdouts(holdout):
 
 
 def test_mean_and_deviation_over_splits(repo):
-    asked = {"train_size": [20, 60], "splits": 3, "model": "giaug-boost"}
+    asked = {"train_size": [20, 60], "splits": 3}
     summary, each = repo.evaluate("valid", **asked), repo.evaluate("valid", **asked, per_split=True)
     assert summary["train_size", "test_size"].rows() == [(20, 180), (60, 140)]
     taus = each.filter(train_size=60)["kendall_tau"]
@@ -53,7 +56,7 @@ def test_mean_and_deviation_over_splits(repo):
 
 
 def test_nothing_leaks_into_the_test_rows(repo):
-    asked = {"train_size": 100, "splits": 2, "model": "giaug-forest"}
+    asked = {"train_size": 100, "splits": 2, "model": "giaug-bagging"}
     assert abs(repo.evaluate("train", **asked)["kendall_tau"][0]) < 0.15
     assert repo.evaluate("train", **asked, holdout="all")["kendall_tau"][0] > 0.3
 
@@ -70,8 +73,53 @@ def test_score_on(repo):
         ({"train_size": 1}, "least is 2"),
         ({"train_size": 50, "test_size": 151}, "leaves 150 rows"),
         ({"train_size": 50, "model": "forest"}, "no model 'forest'"),
+        ({"train_size": 50, "model": "giaug-tree:depth=3"}, "no giaug-tree setting 'depth'"),
+        ({"train_size": 50, "model": "giaug-tree:trees=0"}, "a whole number from 1"),
+        ({"train_size": 50, "model": "giaug-tree:augment=no"}, "true or false"),
+        ({"train_size": 50, "also": "valid"}, "give the answers away"),
+        ({"train_size": 50, "also": "test", "model": "giaug-tree"}, "can borrow"),
+        ({"train_size": 50, "plot": "curves.doc"}, "must end in"),
+        ({}, "either --train-size or --split"),
     ],
 )
 def test_bad_requests(repo, options, cause):
     with pytest.raises(NasrepoError, match=cause):
         repo.evaluate("valid", **options)
+
+
+def test_the_four_case_ablation_is_paired_and_plotted(repo):
+    cases = [f"giaug-bagging:augment={a},one_hot={h}" for a in (False, True) for h in (False, True)]
+    asked = {"train_size": [30, 60], "splits": 4, "model": cases}
+    summary = repo.evaluate("valid", **asked, plot="curves.svg").filter(train_size=60)
+    each = repo.evaluate("valid", **asked, per_split=True).filter(train_size=60)
+    first, last = (each.filter(model=cases[at])["kendall_tau"] for at in (0, -1))
+    interval = summary["tau_difference_low", "tau_difference_high"].row(-1)
+    assert interval == pytest.approx(tuple(ttest_rel(last, first).confidence_interval()))
+    assert summary["kendall_tau"].n_unique() == 4
+    assert summary["tau_difference"][-1] > 0
+    assert Path("curves.svg").read_text().count(cases[0]) == 2  # in the legend, and over its ranks
+
+
+def test_the_command_prints_a_table(repo, bare_shell):
+    line = (
+        f"--db {repo.location} evaluate valid --train-size 30 --splits 2 --model auto --model e2epp"
+    )
+    header, _, auto, other = bare_shell(line).stdout.splitlines()
+    assert "tau_difference" in header
+    assert (auto.count("±"), "[" in auto, "[" in other) == (4, False, True)
+
+
+def test_fixed_splits(repo):
+    keys, spellings = (repo.dataset("valid").rows[name].to_list() for name in ("key", "spelling"))
+    splits = [{"train": keys[:40], "test": spellings[30:100]}, {"train": spellings[100:140]}]
+    Path("s.json").write_text(json.dumps(splits))
+    rows = repo.evaluate("valid", split="s.json", per_split=True)
+    assert rows["train_size", "test_size"].rows() == [(40, 60), (40, 160)]
+    for content, cause in (
+        ('{"train": ["0100:input,output"]}', "split 1, train: .* is not in the dataset"),
+        ('{"train": [1, 2]}', "does not hold splits"),
+        ("{", "is not JSON"),
+    ):
+        Path("s.json").write_text(content)
+        with pytest.raises(NasrepoError, match=cause):
+            repo.evaluate("valid", split="s.json")

@@ -1,0 +1,76 @@
+"""Fixed splits from a JSON file: `[{"train": [...], "test": [...]}, ...]`."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from repo_core.datasets import Dataset
+from repo_core.errors import NasrepoError, SpellingError, quote
+from repo_core.graphs import Array
+from repo_core.identity import identify
+
+_SHAPE = 'Write [{"train": [...], "test": [...]}, ...] with spellings or keys; "test" is optional.'
+
+
+def read_splits(
+    path: str | os.PathLike[str], dataset: Dataset, scored: Dataset
+) -> list[tuple[Array, Array | None]]:
+    """Each split's rows of `dataset` and, where it lists them, of `scored`."""
+    try:
+        content = json.loads(Path(path).expanduser().read_bytes())
+    except OSError as error:
+        raise NasrepoError(f"{path} cannot be read: {error.strerror}.") from None
+    except (ValueError, RecursionError) as error:
+        raise NasrepoError(f"{path} is not JSON ({error}). {_SHAPE}") from None
+    splits = content if isinstance(content, list) else [content]
+    if not splits or not all(map(_is_split, splits)):
+        raise NasrepoError(f"{path} does not hold splits. {_SHAPE}")
+    training, scoring = _Index(dataset), _Index(scored)
+    return [
+        (
+            training.rows(split["train"], f"{path}, split {number}, train"),
+            scoring.rows(split["test"], f"{path}, split {number}, test")
+            if "test" in split
+            else None,
+        )
+        for number, split in enumerate(splits, 1)
+    ]
+
+
+def _is_split(split: Any) -> bool:
+    return (
+        isinstance(split, dict)
+        and set(split) - {"test"} == {"train"}
+        and all(
+            isinstance(names, list) and set(map(type, names)) == {str} for names in split.values()
+        )
+    )
+
+
+class _Index:
+    """A key stands for all its rows; a spelling for its own, or for its architecture's one."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        self._dataset = dataset
+        self._rows: dict[str, list[int]] = {}
+        for row, names in enumerate(dataset.rows["key", "spelling"].iter_rows()):
+            for name in names:
+                self._rows.setdefault(name, []).append(row)
+
+    def rows(self, names: list[str], place: str) -> Array:
+        others = [name for name in names if name not in self._rows]
+        missing = f"is not in the dataset {quote(self._dataset.name)}"
+        try:
+            cells = identify(self._dataset.search_space, others)
+        except SpellingError as error:
+            at, cause = next(iter(error.problems.items()))
+            raise NasrepoError(f"{place}: {quote(others[at])} {missing}: {cause}.") from None
+        tidied = cells.keys if self._dataset.per == "architecture" else cells.spellings
+        for name, tidy in zip(others, tidied, strict=True):
+            if tidy not in self._rows:
+                raise NasrepoError(f"{place}: {quote(name)} {missing}.")
+            self._rows[name] = self._rows[tidy]
+        return np.unique([row for name in names for row in self._rows[name]])

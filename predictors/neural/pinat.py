@@ -1,0 +1,53 @@
+"""PINAT, and TNASP, the Transformer that it extends."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from torch import nn
+
+from predictors.neural.loop import NeuralModel
+from predictors.neural.pinat_network import PinatNetwork
+from repo_core.graphs import Array, Graphs
+from repo_core.spaces import Space
+
+_LEAST_ROWS, _MOST_ROWS = 15_000, 1_000_000
+
+
+@dataclass
+class Pinat(NeuralModel):
+    """PINAT's Transformer, on a shorter schedule than the paper's and with a pairwise loss."""
+
+    epochs: int = 0
+    """0 chooses them from the number of labels."""
+    batch_size: int = 32
+    learning_rate: float = 1e-3
+    weight_decay: float = 0.1
+    schedule: str = "one-cycle"
+    loss: str = "bce"
+    augment: bool = True
+    pite: bool = True
+    pisa: bool = True
+    positional: bool = True
+    pine: bool = False
+
+    def network(self, space: Space, width: int) -> nn.Module:
+        parts = {name: getattr(self, name) for name in ("pite", "pisa", "positional", "pine")}
+        return PinatNetwork(len(space.vocabulary), width, **parts)
+
+    def inputs(self, space: Space, graphs: Graphs) -> list[Array]:
+        """The paper pads after the output."""
+        return super().inputs(space, graphs if self.augment else graphs.sorted_by(np.zeros(1)))
+
+    def n_epochs(self, n_labels: int) -> int:
+        rows = min(max(60 * n_labels, _LEAST_ROWS), _MOST_ROWS)
+        return self.epochs or min(max(rows // n_labels, 1), 300)
+
+
+@dataclass
+class Tnasp(Pinat):
+    """TNASP, taken to be PINAT without its PIMs."""
+
+    loss: str = "mse"
+    augment: bool = False
+    pite: bool = False
+    pisa: bool = False

@@ -1,0 +1,1 @@
+"""Plots. Internal: programs import `nasrepo`."""
