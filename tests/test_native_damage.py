@@ -118,6 +118,7 @@ def test_plain_data_comes_back_as_pickle_reads_it(protocol):
         (b"\x8e" + struct.pack("<Q", 2**40), "cut short"),
         (b"})" + b"\x85" * 200_000 + b"Ns", "more than 1,000 items"),  # too deep to hash
         (b"})" + b"".join(b"\x94h%c\x86" % n for n in range(60)) + b"Ns", "more than 1,000 items"),
+        (b"\x95" + struct.pack("<Q", 2) + b"J\0\0\0\0", "damaged"),  # a frame ends in a number
         (b"(" * 100_000, "nested too deeply"),
         (b"cnumpy\ndtype\n\x8c\x02V8\x85R", "not plain data"),
         (
@@ -125,7 +126,7 @@ def test_plain_data_comes_back_as_pickle_reads_it(protocol):
             "over and over",
         ),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_pickles_that_need_no_class_to_do_harm(body, cause):
     with pytest.raises(ValueError, match=cause):

@@ -22,9 +22,9 @@ _FAULTS = (
 )
 _CUT, _DAMAGED, _HEAVY, _DEEP = range(1, 5)
 
-_REFUSED, _PLAIN, _TUPLE, _MARK, _PUT, _MEMOIZE, _GET, _GLOBAL, _STOP = range(9)
+_REFUSED, _PLAIN, _TUPLE, _MARK, _PUT, _MEMOIZE, _GET, _GLOBAL, _FRAME, _STOP = range(10)
 _KINDS = {
-    _PLAIN: "PROTO FRAME NONE NEWTRUE NEWFALSE BININT BININT1 BININT2 LONG1 BINFLOAT "
+    _PLAIN: "PROTO NONE NEWTRUE NEWFALSE BININT BININT1 BININT2 LONG1 BINFLOAT "
     "SHORT_BINSTRING BINSTRING SHORT_BINBYTES BINBYTES BINBYTES8 BYTEARRAY8 SHORT_BINUNICODE "
     "BINUNICODE BINUNICODE8 EMPTY_LIST APPEND APPENDS EMPTY_DICT SETITEM SETITEMS EMPTY_SET "
     "ADDITEMS STACK_GLOBAL REDUCE BUILD",
@@ -34,6 +34,7 @@ _KINDS = {
     _MEMOIZE: "MEMOIZE",
     _GET: "BINGET LONG_BINGET",
     _GLOBAL: "GLOBAL",
+    _FRAME: "FRAME",
     _STOP: "STOP",
 }
 _COUNTED = {
@@ -74,7 +75,7 @@ def scan(data: bytes, start: int) -> tuple[int, str]:
 def _scan(data: Array, at: int, table: Array) -> tuple[int, int]:
     # For each object on the stack and in the memo: how many items hashing it visits. 0 is a mark.
     stack, memo = np.empty(MAX_DEPTH, np.int16), np.zeros(len(data) - at + 2, np.int16)
-    depth = memoized = 0
+    depth = memoized = frame_end = 0
     while at < len(data):
         start, row = at, table[data[at]]
         kind, size = row[0], row[1]
@@ -84,16 +85,20 @@ def _scan(data: Array, at: int, table: Array) -> tuple[int, int]:
         if at > len(data):
             return start, _CUT
         argument = 0
-        for byte in range(size if row[2] or kind in (_PUT, _GET) else 0):
+        for byte in range(size if row[2] or kind in (_PUT, _GET, _FRAME) else 0):
             argument |= int(data[start + 1 + byte]) << 8 * byte
-        if row[2]:
-            if not 0 <= argument <= len(data) - at:
-                return start, _CUT
-            at += argument
+        if (row[2] or kind == _FRAME) and not 0 <= argument <= len(data) - at:
+            return start, _CUT
+        at += argument * row[2]
         lines = 2 if kind == _GLOBAL else 0
         while lines and at < len(data):
             lines -= int(data[at] == 10)
             at += 1
+        # The unpickler drops the rest of a frame that ends too soon, and would read other opcodes.
+        if start < frame_end and (at > frame_end or kind == _FRAME):
+            return start, _DAMAGED
+        if kind == _FRAME:
+            frame_end = at + argument
 
         if kind in (_PUT, _MEMOIZE):
             argument = argument if kind == _PUT else memoized

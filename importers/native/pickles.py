@@ -22,7 +22,7 @@ PICKLE = re.compile(rb"\x80[\x02-\x05]")
 MAX_INFLATION, LEAST_INFLATED_LIMIT = 100, 64 << 20
 # Bytes of Python objects, and of the pickle itself, for each byte of a pickle; and of a pickle for
 # each byte of its bzip2 file. NATS-Bench's files were measured.
-GROWTH, _USUAL_INFLATION = 7, 4
+GROWTH, _USUAL_INFLATION = 8, 4
 _CHUNK = 1 << 22
 _COPIES = 4
 
@@ -125,7 +125,7 @@ def scanned(data: bytes, start: int = 0) -> tuple[Callable[[], Any], int]:
 
 
 def _build(data: bytes, start: int) -> Any:
-    stream = io.BytesIO(data)
+    stream = io.BufferedReader(io.BytesIO(data))  # without `peek`, each opcode is a call of `read`
     stream.seek(start)
     collecting = gc.isenabled()
     gc.disable()  # or it would walk the growing data again and again
