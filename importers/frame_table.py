@@ -62,7 +62,8 @@ def unnested(frame: pl.DataFrame, prefix: str = "") -> Iterator[pl.Series]:
 
 
 def as_text(column: pl.Series) -> pl.Series:
-    if column.dtype == pl.List(pl.Float32):  # Python would add digits that were never there
+    # Through Python, curves would be slow, and single precision would gain digits it never had.
+    if column.dtype in (pl.List(pl.Float32), pl.List(pl.Float64)):
         items = column.cast(pl.List(pl.String)).list.eval(pl.element().fill_null("null"))
         column = "[" + items.list.join(", ") + "]"
     if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):

@@ -15,6 +15,9 @@ from importers.table_file import MAX_NESTING, TableFile
 from repo_core.errors import NasrepoError
 
 
+_BYTES_AT_ONCE = 4_000_000
+
+
 class ParquetTable(Table):
     def __init__(self, file: TableFile, is_header: IsHeader) -> None:
         self._file, self.name = file, file.name
@@ -26,8 +29,11 @@ class ParquetTable(Table):
             if any(path.count(".") > 2 * MAX_NESTING for path in self._leaves):
                 raise NasrepoError(f"{self.name}: {TOO_DEEP}.")
             groups = [metadata.row_group(at) for at in range(metadata.num_row_groups)]
-            values = self._n_rows * metadata.num_columns
-            file.require_modest(max(values, sum(group.total_byte_size for group in groups)))
+            # A run of equal values takes next to no bytes, even uncompressed.
+            chunks = [group.column(at) for group in groups for at in range(group.num_columns)]
+            unpacked = sum(max(each.num_values, each.total_uncompressed_size) for each in chunks)
+            file.require_modest(max(unpacked, self._n_rows))
+            self._rows_at_once = max(_BYTES_AT_ONCE * self._n_rows // max(unpacked, 1), 1)
             self._paths = _flat(parquet.schema_arrow.empty_table()).column_names
         self.header = [path.strip() for path in self._paths]
         self._require_header(is_header)
@@ -37,7 +43,7 @@ class ParquetTable(Table):
 
     def _texts(self, columns: Mapping[str, int], size: int, problems: Problems) -> Texts:
         paths = {name: self._paths[at] for name, at in columns.items()}
-        line, unpacked = FIRST_ROW, 0
+        line, unpacked, size = FIRST_ROW, 0, min(size, self._rows_at_once)
         self._place = f"from row {line}"
         # As dictionaries, a long text that every row repeats is in memory once.
         with self._open(

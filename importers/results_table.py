@@ -51,7 +51,7 @@ class ResultsTable:
         self.layout = lay_out(source, settings, spaces, metrics)
         self.settings, self._spaces, self._metrics = settings, spaces, metrics
         self._problems = Problems(self.layout.table.name)
-        self._copies, self._lacks_task = Copies(), False
+        self._lacks_task = False
         mapping = {name: getattr(settings, name) for name in ("task", "epochs", "recipe", "batch")}
         for name in ("sheet", "only", "tuples", "operations", "edges"):
             if getattr(settings, name):
@@ -98,7 +98,7 @@ class ResultsTable:
         ]
         for column in columns:
             column.survey({mark for each in columns for mark in each.marks})
-        self._add_values(records, rows, own.contexts, columns, progress)
+        copies = self._add_values(records, rows, own.contexts, columns, progress)
         problems.raise_if_any()
 
         dropped = set(layout.space.alias_schemes) - set(aliases.schemes)
@@ -110,7 +110,7 @@ class ResultsTable:
             for each in columns
         }
         remarks = layout.rows.remarks() + owners.remarks(self.origin.lab)
-        remarks += self._copies.remarks(records.protocols)
+        remarks += copies.remarks(records.protocols)
         return Reading(records, units, layout.unread + unread, remarks)
 
     def _add_values(
@@ -120,13 +120,13 @@ class ResultsTable:
         contexts: list[ColumnSettings],
         columns: list[Numbers],
         progress: Progress,
-    ) -> None:
+    ) -> Copies:
         runs: dict[object, list[Numbers]] = {}
         for each in columns:
             runs.setdefault(each.column.run, []).append(each)
         records.metrics.extend(dict.fromkeys(each.column.metric for each in columns))
         protocols: dict[Protocol, int] = {}
-        curves = Curves(records, self._problems)
+        curves, copies = Curves(records, self._problems), Copies()
 
         done = unfinished = 0
         for batch in with_repeats(rows, self.layout.is_long):
@@ -137,7 +137,7 @@ class ResultsTable:
                 run = run.with_columns(run=pl.col("line") * len(runs) + number)
                 measured = []
                 if singles := [each for each in members if not each.column.settings.curve]:
-                    values = pl.concat(self._values(records, run, each) for each in singles)
+                    values = pl.concat(_values(records, run, each, copies) for each in singles)
                     records.values.append(values.sort("run", "metric"))
                     measured.append(values["run"])
                 if lists := [each for each in members if each.column.settings.curve]:
@@ -148,6 +148,7 @@ class ResultsTable:
         records.protocols.extend(protocols)
         if unfinished:
             note(f"{self._problems.source}: {unfinished:,} failed or unfinished runs are left out.")
+        return copies
 
     def _runs(
         self,
@@ -199,13 +200,14 @@ class ResultsTable:
             n_runs=n_runs,
         )
 
-    def _values(self, records: Records, runs: pl.DataFrame, numbers: Numbers) -> pl.DataFrame:
-        column, metric = numbers.column, records.metrics.index(numbers.column.metric)
-        runs = runs if column.kind is None else runs.filter(kind=column.kind)
-        values = numbers.convert(runs.select(*_OF_A_RUN, column.name))
-        self._copies.add(column.metric, values)
-        records.coverage.update((protocol, metric) for protocol in values["protocol"].unique())
-        return values.select("run", "line", "value", "tolerance", "n_runs", metric=metric)
+
+def _values(records: Records, runs: pl.DataFrame, numbers: Numbers, copies: Copies) -> pl.DataFrame:
+    column, metric = numbers.column, records.metrics.index(numbers.column.metric)
+    runs = runs if column.kind is None else runs.filter(kind=column.kind)
+    values = numbers.convert(runs.select(*_OF_A_RUN, column.name))
+    copies.add(column.metric, values)
+    records.coverage.update((protocol, metric) for protocol in values["protocol"].unique())
+    return values.select("run", "line", "value", "tolerance", "n_runs", metric=metric)
 
 
 def identified(
