@@ -10,8 +10,18 @@ from predictors import build
 from predictors.base import Training
 from predictors.one_hot import one_hot
 from predictors.threads import usable_cores
+from repo_core.graphs import Array
 from repo_core.identity import canonical_graphs
 from repo_core.progress import silent
+
+
+def papers_rows(training: Training) -> tuple[Array, Array]:
+    """The one-hot encodings of all permutations, duplicates included, and their labels."""
+    (encodings,) = training.encodings()
+    copies = np.repeat(np.arange(len(encodings.rows)), encodings.copies)
+    return one_hot(training.space, encodings.graphs)[copies], training.labels[encodings.rows][
+        copies
+    ]
 
 
 def run() -> Iterator[Figure]:
@@ -20,9 +30,7 @@ def run() -> Iterator[Figure]:
     space = sample.search_space
     graphs = canonical_graphs(space, sample.rows["spelling"].to_list())
     training = Training(space, graphs, sample.goodness, 0)
-    (encodings,) = training.encodings()
-    copies = np.repeat(np.arange(len(encodings.rows)), encodings.copies)
-    rows, labels = one_hot(space, encodings.graphs)[copies], training.labels[encodings.rows][copies]
+    rows, labels = papers_rows(training)
     fits = {
         name: lambda name=name: build(name, {}).fit(training, silent)
         for name in ("giaug-forest", "giaug-boost")

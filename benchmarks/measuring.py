@@ -14,7 +14,16 @@ import pynauty
 import nasrepo
 from tests.samples import DATA, MAPS, NASREPO
 
-__all__ = ["DATA", "Figure", "bare_pynauty_loop", "command", "imported", "side_by_side", "timed"]
+__all__ = [
+    "DATA",
+    "MAPS",
+    "Figure",
+    "bare_pynauty_loop",
+    "command",
+    "imported",
+    "side_by_side",
+    "timed",
+]
 
 Figure = tuple[str, str]
 

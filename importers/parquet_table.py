@@ -14,7 +14,6 @@ from importers.table import BATCH_CHARACTERS, TOO_DEEP, IsHeader, Table, Texts
 from importers.table_file import MAX_NESTING, TableFile
 from repo_core.errors import NasrepoError
 
-
 _BYTES_AT_ONCE = 4_000_000
 
 

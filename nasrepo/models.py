@@ -7,11 +7,11 @@ import numpy as np
 import polars as pl
 
 import predictors
-from importers.csv_table import Source
 from importers.layout import lay_out
 from importers.problems import Problems
 from importers.results_table import identified
 from importers.settings import read_settings
+from importers.table import Source
 from predictors.model import FittedModel, score
 from repo_core.errors import NasrepoError, require_at_least
 from repo_core.identity import BATCH_SIZE, Architectures, identify

@@ -9,7 +9,10 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from nasrepo.analysis import AnalysedRepository
 from nasrepo.curation import CuratedRepository
+from nasrepo.sharing import SharedRepository
+from nasrepo.training import TrainingRepository
 from repo_core.selection import listed
 
 if TYPE_CHECKING:
@@ -19,7 +22,7 @@ if TYPE_CHECKING:
 DEFAULT_MODEL = "auto"
 
 
-class Repository(CuratedRepository):
+class Repository(CuratedRepository, SharedRepository, AnalysedRepository, TrainingRepository):
     """What `nasrepo.open` returns."""
 
     def fit(

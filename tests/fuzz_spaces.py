@@ -38,8 +38,12 @@ def read(data):
 
 
 if __name__ == "__main__":
-    seeds = [(at, next(space.shuffled(np.random.default_rng(0), 1))[0]) for at, space in enumerate(ALL)]
-    seeds += [(at, text.replace("[2, 3, 4, 5]", "range(2, 6)").replace("'", '"')) for at, text in seeds]
+    seeds = [
+        (at, next(space.shuffled(np.random.default_rng(0), 1))[0]) for at, space in enumerate(ALL)
+    ]
+    seeds += [
+        (at, text.replace("[2, 3, 4, 5]", "range(2, 6)").replace("'", '"')) for at, text in seeds
+    ]
     seeds += [(len(ALL), text) for text in OWN_SPACES.values()]
     with tempfile.TemporaryDirectory() as corpus:
         for number, (choice, text) in enumerate(seeds):

@@ -20,7 +20,7 @@ from tests.samples import A_TWIN, A_WASTEFUL, CHAIN, NO_PATH, A, B, synthetic_re
 QUICK = {
     "npnas": "learning_rate=0.003",
     "pinat": "batch_size=30",
-    "tnasp": "batch_size=30",
+    "tnasp": "batch_size=30,learning_rate=0.001",
     "alphax": "one_hot=true",
     "e2epp": "trees=50",
     "giaug-boost": "trees=60",

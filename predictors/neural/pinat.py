@@ -44,10 +44,9 @@ class Pinat(NeuralModel):
 
 
 @dataclass
-class Tnasp(Pinat):
+class Tnasp(NeuralModel):
     """TNASP, taken to be PINAT without its PIMs."""
 
-    loss: str = "mse"
-    augment: bool = False
-    pite: bool = False
-    pisa: bool = False
+    def network(self, space: Space, width: int) -> nn.Module:
+        parts = {"pite": False, "pisa": False, "positional": True, "pine": False}
+        return PinatNetwork(len(space.vocabulary), width, **parts)

@@ -1,0 +1,7 @@
+"""Questions about the whole repository."""
+
+from repo_core.repository import Repository
+
+
+class AnalysedRepository(Repository):
+    pass

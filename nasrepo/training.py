@@ -1,0 +1,7 @@
+"""Training."""
+
+from repo_core.repository import Repository
+
+
+class TrainingRepository(Repository):
+    pass

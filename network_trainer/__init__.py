@@ -1,0 +1,1 @@
+"""Spellings as torch modules; tasks, recipes and supernets. Internal: programs import `nasrepo`."""
