@@ -71,14 +71,26 @@ def add_space(session: Session, space: Space) -> None:
 
 
 def protocol_id(session: Session, protocol: Protocol) -> int:
-    return session.id_of(
+    number = session.id_of(
         tables.protocol,
         protocol.name,
         task_id=session.id_of(tables.task, protocol.task, chance=chance(protocol.task)),
         epochs=protocol.epochs,
         recipe=protocol.recipe,
+        definition=protocol.definition,
         lab_id=protocol.owner and session.id_of(tables.lab, protocol.owner),
     )
+    stored = session.execute(
+        "SELECT definition FROM nr_protocol WHERE id = :id", id=number
+    ).scalar()
+    if None not in (stored, protocol.definition) and stored != protocol.definition:
+        raise NasrepoError(
+            f"The protocol {protocol.name} is stored with another recipe. Rename your recipe."
+        )
+    if stored is None and protocol.definition is not None:
+        update = "UPDATE nr_protocol SET definition = :definition WHERE id = :id"
+        session.execute(update, definition=protocol.definition, id=number)
+    return number
 
 
 def stored_spaces(session: Session) -> Spaces:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from uuid import uuid4
 
-from repo_core import tables
+from repo_core import searches, tables
 from repo_core.database import Database, NoRepositoryError, Session, signature
 from repo_core.errors import NasrepoError, quote
 from repo_core.merging import Added, merge
@@ -42,6 +42,7 @@ def load(
                     added.append(merge(session, origin, source, database.progress))
                 else:
                     added.append(None)
+            searches.settle_open(session)
     return added
 
 

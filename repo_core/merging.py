@@ -45,8 +45,10 @@ _ADD = {
         FROM staged_alias n LEFT JOIN known_spelling k ON k.number = n.line
         WHERE n.line BETWEEN :first AND :last""",
     "run": f"""
-        (id, spelling_id, protocol_id, lab_id, replicate, seed, is_mean, ordinal)
-        SELECT run + :run, spelling_id, protocol_id, :lab, replicate, seed, is_mean, ordinal
+        (id, spelling_id, protocol_id, lab_id, replicate, seed, is_mean, ordinal, failure,
+         environment)
+        SELECT run + :run, spelling_id, protocol_id, :lab, replicate, seed, is_mean, ordinal,
+               failure, environment
         FROM ({_RUNS}) t WHERE NOT EXISTS (SELECT 1 FROM known_run k WHERE k.number = t.run)""",
     "measurement": f"""
         (run_id, metric_id, import_id, value, tolerance, n_runs, source_row)

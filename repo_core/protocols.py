@@ -55,12 +55,21 @@ class Protocol:
     recipe: str | None
     owner: str | None
     """The lab, where epochs or recipe are unstated: such a protocol equals no other lab's."""
+    definition: str | None = None
+    """The recipe's TOML, where nasrepo itself trains by it."""
 
     @classmethod
-    def of(cls, lab: str, task: str, epochs: int | None, recipe: str | None) -> Self:
+    def of(
+        cls,
+        lab: str,
+        task: str,
+        epochs: int | None,
+        recipe: str | None,
+        definition: str | None = None,
+    ) -> Self:
         recipe = None if recipe in (None, _UNSTATED) else checked_name("recipe", str(recipe))
         owner = lab if epochs is None or recipe is None else None
-        return cls(task_name(task), epochs, recipe, owner)
+        return cls(task_name(task), epochs, recipe, owner, definition)
 
     @property
     def name(self) -> str:

@@ -49,7 +49,8 @@ class Records:
     """line, scheme, name."""
     runs: Spool = field(default_factory=Spool)
     """run (the importer's number), line, protocol (an index), replicate, seed, is_mean, and
-    optionally ordinal: the replicate that a table without seeds would give a seeded run."""
+    optionally failure, environment (JSON) and ordinal: the replicate that a table without seeds
+    would give a seeded run."""
     values: Spool = field(default_factory=Spool)
     """run, line, metric (an index), value, tolerance (half its last digit), n_runs."""
     curves: Spool = field(default_factory=Spool)

@@ -20,8 +20,10 @@ from repo_core.errors import NasrepoError, quote, require_at_least
 from repo_core.identity import identify
 from repo_core.merging import Added
 from repo_core.metrics import PER_DEVICE, Metric, Metrics, normal_name
+from repo_core.outcomes import Outcome
+from repo_core.own_runs import as_import
 from repo_core.progress import Progress, silent
-from repo_core.protocols import checked_name
+from repo_core.protocols import Protocol, checked_name
 from repo_core.records import Provenance, Records
 from repo_core.sampling import sample_space
 from repo_core.selection import Selection, resolve
@@ -232,6 +234,13 @@ class Repository:
                 scratch = Database(backend_for(Path(folder, "dry-run.db")), self.progress)
                 return loading.load(scratch, sources, replaces, keep=False)
         return loading.load(self._database, sources, replaces, keep=not dry_run)
+
+    def record(
+        self, space: Space, lab: str, protocol: Protocol, outcomes: Sequence[Outcome], source: str
+    ) -> None:
+        """Store evaluations of our own as ordinary runs."""
+        made = as_import(space, lab, protocol, outcomes, source, self.known_metrics())
+        loading.load(self._database, [made])
 
     def read_encodings(self, dataset: Dataset) -> list[Encodings]:
         """A dataset's rows in `augmented_encodings`, made if need be; a list item a cell."""

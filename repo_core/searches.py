@@ -58,3 +58,7 @@ def tell(
         )
         session.append("nr_proposal", told.with_columns(search_id=number, status=pl.lit("told")))
     return steps(session, name, settings)
+
+
+def settle_open(session: Session) -> None:
+    """Close the pending proposals that stored results answer."""

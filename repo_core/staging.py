@@ -16,7 +16,7 @@ _TABLES = {
     "staged_alias": "line BIGINT, scheme TEXT, name TEXT",
     "staged_run": (
         "run {id}, line BIGINT, protocol INT, replicate TEXT, seed BIGINT, is_mean BOOL, "
-        "ordinal TEXT"
+        "ordinal TEXT, failure TEXT, environment TEXT"
     ),
     "staged_value": (
         "run BIGINT, line BIGINT, metric INT, value FLOAT8, tolerance FLOAT8, n_runs INT"

@@ -254,6 +254,10 @@ search = _entity(
     _column("uuid", unique=True),
     _column("name", unique=True),
     _link("space"),
+    _link("metric"),
+    # Where its results go. A search of a dataset adds none.
+    _link("protocol", nullable=True),
+    _link("lab", nullable=True),
     _column("settings"),
     *_signature(),
 )
@@ -266,7 +270,10 @@ proposal = _relation(
     _column("status"),
     _column("score", Double, nullable=True),
     _column("value", Double, nullable=True),
-    _link("run", nullable=True),
+    _column("failure", nullable=True),
+    # Whose a pending proposal is, if one of our processes has it, and until when (Unix time).
+    _column("worker", nullable=True),
+    _column("expires_at", Double, nullable=True),
     UniqueConstraint("search_id", "key"),
     CheckConstraint("status IN ('pending', 'told', 'failed')", name="status"),
 )

@@ -138,9 +138,17 @@ def upgrade() -> None:
         sa.Column("uuid", sa.Text, nullable=False),
         sa.Column("name", sa.Text, nullable=False),
         sa.Column("space_id", Id, nullable=False),
+        sa.Column("metric_id", Id, nullable=False),
+        sa.Column("protocol_id", Id, nullable=True),
+        sa.Column("lab_id", Id, nullable=True),
         sa.Column("settings", sa.Text, nullable=False),
         sa.Column("created_by", sa.Text, nullable=False),
         sa.Column("created_at", sa.Text, nullable=False),
+        sa.ForeignKeyConstraint(["lab_id"], ["nr_lab.id"], name="nr_search_lab_id_fk"),
+        sa.ForeignKeyConstraint(["metric_id"], ["nr_metric.id"], name="nr_search_metric_id_fk"),
+        sa.ForeignKeyConstraint(
+            ["protocol_id"], ["nr_protocol.id"], name="nr_search_protocol_id_fk"
+        ),
         sa.ForeignKeyConstraint(["space_id"], ["nr_space.id"], name="nr_search_space_id_fk"),
         sa.PrimaryKeyConstraint("id", name="nr_search_pk"),
         sa.UniqueConstraint("name", name="nr_search_name_uq"),
@@ -321,11 +329,12 @@ def upgrade() -> None:
         sa.Column("status", sa.Text, nullable=False),
         sa.Column("score", sa.Double, nullable=True),
         sa.Column("value", sa.Double, nullable=True),
-        sa.Column("run_id", Id, nullable=True),
+        sa.Column("failure", sa.Text, nullable=True),
+        sa.Column("worker", sa.Text, nullable=True),
+        sa.Column("expires_at", sa.Double, nullable=True),
         sa.CheckConstraint(
             "status IN ('pending', 'told', 'failed')", name=op.f("nr_proposal_status_ck")
         ),
-        sa.ForeignKeyConstraint(["run_id"], ["nr_run.id"], name="nr_proposal_run_id_fk"),
         sa.ForeignKeyConstraint(["search_id"], ["nr_search.id"], name="nr_proposal_search_id_fk"),
         sa.PrimaryKeyConstraint("search_id", "step", name="nr_proposal_pk"),
         sa.UniqueConstraint("search_id", "key", name="nr_proposal_search_id_uq"),

@@ -138,8 +138,15 @@ VIEWS = {
         JOIN nr_encoding c ON c.dataset_id = w.dataset_id AND c.position = w.position
         JOIN nr_operation_list o ON o.dataset_id = c.dataset_id AND o.number = c.operation_list""",
     "search_steps": """
-        SELECT h.name AS search, p.step, p.spelling, p.key, p.status, p.score, p.value
-        FROM nr_search h JOIN nr_proposal p ON p.search_id = h.id""",
+        SELECT h.name AS search, p.step, p.spelling, p.key, p.status, p.score, p.value,
+               e.name AS metric, e.higher_is_better,
+               CASE WHEN e.higher_is_better THEN max(p.value) OVER so_far
+                    ELSE min(p.value) OVER so_far END AS best,
+               p.failure
+        FROM nr_search h
+        JOIN nr_proposal p ON p.search_id = h.id
+        JOIN nr_metric e ON e.id = h.metric_id
+        WINDOW so_far AS (PARTITION BY h.name ORDER BY p.step)""",
 }
 
 DIALECTS = {

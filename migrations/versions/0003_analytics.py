@@ -1,0 +1,8 @@
+"""Create the analytic views."""
+
+revision = "0003"
+down_revision = "0002"
+
+
+def upgrade() -> None:
+    pass
