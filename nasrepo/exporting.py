@@ -1,17 +1,15 @@
 """From the repository to files."""
 
-import gzip
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import IO, cast
-from uuid import uuid4
+from typing import IO
 
 import polars as pl
 
 from nasrepo import graph_text, row_files, row_text
+from nasrepo.new_files import new_file
 from repo_core import catalog, exports
 from repo_core.database import Database, Session
 from repo_core.errors import NasrepoError, quote, unknown
@@ -34,7 +32,6 @@ _CELL_TEXTS = {
 FORMATS = (*_ROW_TEXTS, *_ROW_FILES, *_CELL_TEXTS, "graphml")
 _SUFFIXES = {"py": "genotypes", "ndjson": "jsonl"}
 _SHEET_ROWS = 1_048_575
-_SQLITE = b"SQLite format 3"
 
 
 def export(
@@ -54,7 +51,7 @@ def export(
         raise NasrepoError("Export one of these: a query, a dataset or a selection of results.")
     if query is not None and not query.strip(" \t\r\n;"):
         raise NasrepoError("The query is empty. Try: SELECT * FROM results")
-    with _new_file(path, overwrite) as file:
+    with new_file(path, overwrite) as file:
         with database.read() as session:
             if dataset is not None:
                 query = exports.dataset_query(session, dataset)
@@ -125,33 +122,3 @@ def _format(path: Path, kind: str | None) -> str:
     if kind not in FORMATS:
         raise unknown("format", kind, FORMATS)
     return kind
-
-
-@contextmanager
-def _new_file(path: Path, overwrite: bool) -> Iterator[IO[bytes]]:
-    partial_path = path.with_name(f".{uuid4().hex}.part")
-    try:
-        if path.exists():
-            _require_replaceable(path, overwrite)
-        with partial_path.open("xb") as file:
-            if path.suffix.lower() == ".gz":
-                with gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
-                    yield cast(IO[bytes], packed)
-            else:
-                yield file
-        partial_path.replace(path)
-    except OSError as error:
-        raise NasrepoError(f"{path} cannot be written: {error.strerror or error}.") from None
-    finally:
-        if partial_path.exists():
-            partial_path.unlink()
-
-
-def _require_replaceable(path: Path, overwrite: bool) -> None:
-    if not path.is_file():
-        raise NasrepoError(f"{path} is a folder or a device. Name a file.")
-    with path.open("rb") as file:
-        if file.read(len(_SQLITE)) == _SQLITE:
-            raise NasrepoError(f"{path} is a database, which no export replaces. Name a new file.")
-    if not overwrite:
-        raise NasrepoError(f"{path} exists. Name a new file, or add --overwrite.")

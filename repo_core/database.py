@@ -54,7 +54,9 @@ class Session:
         self.backend.analyze(self.connection, tables)
 
     def insert(self, table: Table, **values: Any) -> int:
-        """Add a row and return its id."""
+        """Add a row, signed if its table takes that, and return its id."""
+        if "created_at" in table.c:
+            values = signature() | values
         statement = insert(table).values(values)
         return cast(Any, self.connection.execute(statement).inserted_primary_key)[0]
 
@@ -168,7 +170,8 @@ def signature() -> dict[str, str]:
         user = getpass.getuser()
     except (KeyError, OSError):  # containers often run under a uid that has no name
         user = f"uid {os.getuid()}"
-    return {"created_by": user, "created_at": datetime.now(UTC).isoformat(timespec="seconds")}
+    now = datetime.now(UTC).isoformat(timespec="milliseconds")
+    return {"created_by": user, "created_at": now}
 
 
 def id_list(ids: Any) -> str:

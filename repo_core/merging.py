@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 import polars as pl
 
 from repo_core import catalog, tables
-from repo_core.database import Session, signature
+from repo_core.database import Session
 from repo_core.errors import NasrepoError
 from repo_core.metrics import FRACTION
 from repo_core.progress import Progress
@@ -31,9 +31,10 @@ _VALUES = """
     WHERE v.run BETWEEN :first AND :last AND e.number = v.metric"""
 _ADD = {
     "architecture": """
-        (id, key, space_id, n_vertices, n_edges, operations, edges)
+        (id, key, space_id, n_vertices, n_edges, operations, edges, depth, width, shortest_path,
+         n_paths)
         SELECT line + :architecture, key, :space, length(operations), length(edges) / 3,
-               operations, edges
+               operations, edges, depth, width, shortest_path, n_paths
         FROM staged_cell WHERE line BETWEEN :first AND :last""",
     "spelling": f"""
         (id, architecture_id, digest, text, import_id)
@@ -179,7 +180,7 @@ def _register(session: Session, origin: Provenance, source: Staged) -> dict[str,
         licence=origin.licence,
         citation=origin.citation,
         n_rows=records.n_rows,
-        **signature(),
+        is_partial=False,
     )
     protocols = [catalog.protocol_id(session, protocol) for protocol in records.protocols]
     metrics = [session.id_of(tables.metric, **asdict(metric)) for metric in records.metrics]

@@ -13,6 +13,7 @@ from repo_core.metrics import Metric
 from repo_core.protocols import Protocol
 from repo_core.spaces import Space
 from repo_core.spool import Spool
+from repo_core.structure import measures
 
 _DIGEST_LENGTH = 16
 
@@ -72,7 +73,7 @@ def cell_rows(space: Space, found: Architectures) -> pl.DataFrame:
         sha256((prefix + spelling).encode()).hexdigest()[:_DIGEST_LENGTH]
         for spelling in found.spellings
     ]
-    return pl.DataFrame(
+    rows = pl.DataFrame(
         {
             "key": found.keys,
             "operations": packed_operations(found.graphs),
@@ -82,3 +83,4 @@ def cell_rows(space: Space, found: Architectures) -> pl.DataFrame:
         },
         schema=dict.fromkeys(("key", "operations", "edges", "digest", "spelling"), pl.String),
     )
+    return rows.hstack(measures(rows["edges"]))

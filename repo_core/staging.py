@@ -12,7 +12,10 @@ from repo_core.records import Records
 # Each source has its own range of numbers, so any number of them share the tables.
 _SPAN = 1 << 44
 _TABLES = {
-    "staged_cell": "line {id}, key TEXT, operations TEXT, edges TEXT, digest TEXT, spelling TEXT",
+    "staged_cell": (
+        "line {id}, key TEXT, operations TEXT, edges TEXT, digest TEXT, spelling TEXT, "
+        "depth INT, width INT, shortest_path INT, n_paths BIGINT"
+    ),
     "staged_alias": "line BIGINT, scheme TEXT, name TEXT",
     "staged_run": (
         "run {id}, line BIGINT, protocol INT, replicate TEXT, seed BIGINT, is_mean BOOL, "

@@ -54,8 +54,8 @@ def _link(table: str, name: str = "", **options: Any) -> Column[int]:
 
 
 def _signature() -> list[Column[str]]:
-    """Who did it, and when (UTC, ISO 8601)."""
-    return [_column("created_by"), _column("created_at")]
+    """Who did it, and when (UTC, ISO 8601). A server itself notes the `login` that wrote it."""
+    return [_column("created_by"), _column("created_at"), _column("login", nullable=True)]
 
 
 repository = _relation(
@@ -65,11 +65,18 @@ repository = _relation(
 ordinal = _relation("ordinal", _column("n", Integer, primary_key=True, autoincrement=False))
 
 lab = _entity("lab", _column("name", unique=True))
-space = _entity(
-    "space",
-    _column("name", unique=True),
-    _column("definition", nullable=True),
+# A server's logins. A removed one stays, so that its rows remain its lab's.
+login = _relation(
+    "login",
+    _column("name", primary_key=True),
+    _column("role"),
     _link("lab", nullable=True),
+    CheckConstraint("role IN ('lab', 'curator', 'reader', 'removed')", name="role"),
+)
+# What left no row of its own to sign: a pull, a change of logins.
+event = _entity("event", _column("action"), _column("subject"), _column("detail"), *_signature())
+space = _entity(
+    "space", _column("name", unique=True), _column("definition", nullable=True), *_signature()
 )
 operation = _relation(
     "operation",
@@ -77,7 +84,9 @@ operation = _relation(
     _column("code", Integer, primary_key=True),
     _column("name"),
 )
-task = _entity("task", _column("name", unique=True), _column("chance", Double, nullable=True))
+task = _entity(
+    "task", _column("name", unique=True), _column("chance", Double, nullable=True), *_signature()
+)
 protocol = _entity(
     "protocol",
     _column("name", unique=True),
@@ -86,6 +95,7 @@ protocol = _entity(
     _column("recipe", nullable=True),
     _column("definition", nullable=True),
     _link("lab", nullable=True),
+    *_signature(),
 )
 metric = _entity(
     "metric",
@@ -93,6 +103,7 @@ metric = _entity(
     _column("unit"),
     _column("higher_is_better", Boolean),
     _column("is_cost", Boolean),
+    *_signature(),
 )
 
 import_ = _entity(
@@ -106,6 +117,8 @@ import_ = _entity(
     _column("licence", nullable=True),
     _column("citation", nullable=True),
     _column("n_rows", BigInteger),
+    # Only a selection of its rows was pulled.
+    _column("is_partial", Boolean),
     *_signature(),
 )
 # What each import holds, so that a selection is settled without reading any run.
@@ -124,6 +137,10 @@ architecture = _entity(
     _column("n_edges", Integer),
     _column("operations"),
     _column("edges"),
+    _column("depth", Integer),
+    _column("width", Integer),
+    _column("shortest_path", Integer),
+    _column("n_paths", BigInteger),
     bulk=True,
 )
 spelling = _entity(
@@ -219,6 +236,13 @@ dataset_row = _relation(
     _column("position", BigInteger, primary_key=True),
     _link("spelling"),
     _column("label", Double),
+)
+# The values that its labels were made from.
+dataset_source = _relation(
+    "dataset_source",
+    _link("dataset", primary_key=True),
+    _link("import", primary_key=True),
+    _link("run", primary_key=True),
 )
 augmentation = _relation(
     "augmentation",

@@ -11,6 +11,15 @@ down_revision = None
 Id = sa.BigInteger().with_variant(sa.Integer, "sqlite")
 
 
+def signature() -> list[sa.Column[str]]:
+    on_server = op.get_bind().dialect.name == "postgresql"
+    return [
+        sa.Column("created_by", sa.Text, nullable=False),
+        sa.Column("created_at", sa.Text, nullable=False),
+        sa.Column("login", sa.Text, server_default=sa.text("current_user") if on_server else None),
+    ]
+
+
 def upgrade() -> None:
     op.create_table(
         "nr_lab",
@@ -20,12 +29,34 @@ def upgrade() -> None:
         sa.UniqueConstraint("name", name="nr_lab_name_uq"),
     )
     op.create_table(
+        "nr_login",
+        sa.Column("name", sa.Text, nullable=False),
+        sa.Column("role", sa.Text, nullable=False),
+        sa.Column("lab_id", Id, nullable=True),
+        sa.CheckConstraint(
+            "role IN ('lab', 'curator', 'reader', 'removed')", name=op.f("nr_login_role_ck")
+        ),
+        sa.ForeignKeyConstraint(["lab_id"], ["nr_lab.id"], name="nr_login_lab_id_fk"),
+        sa.PrimaryKeyConstraint("name", name="nr_login_pk"),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "nr_event",
+        sa.Column("id", Id, nullable=False),
+        sa.Column("action", sa.Text, nullable=False),
+        sa.Column("subject", sa.Text, nullable=False),
+        sa.Column("detail", sa.Text, nullable=False),
+        *signature(),
+        sa.PrimaryKeyConstraint("id", name="nr_event_pk"),
+    )
+    op.create_table(
         "nr_metric",
         sa.Column("id", Id, nullable=False),
         sa.Column("name", sa.Text, nullable=False),
         sa.Column("unit", sa.Text, nullable=False),
         sa.Column("higher_is_better", sa.Boolean, nullable=False),
         sa.Column("is_cost", sa.Boolean, nullable=False),
+        *signature(),
         sa.PrimaryKeyConstraint("id", name="nr_metric_pk"),
         sa.UniqueConstraint("name", name="nr_metric_name_uq"),
     )
@@ -47,6 +78,7 @@ def upgrade() -> None:
         sa.Column("id", Id, nullable=False),
         sa.Column("name", sa.Text, nullable=False),
         sa.Column("chance", sa.Double, nullable=True),
+        *signature(),
         sa.PrimaryKeyConstraint("id", name="nr_task_pk"),
         sa.UniqueConstraint("name", name="nr_task_name_uq"),
     )
@@ -59,6 +91,7 @@ def upgrade() -> None:
         sa.Column("recipe", sa.Text, nullable=True),
         sa.Column("definition", sa.Text, nullable=True),
         sa.Column("lab_id", Id, nullable=True),
+        *signature(),
         sa.ForeignKeyConstraint(["lab_id"], ["nr_lab.id"], name="nr_protocol_lab_id_fk"),
         sa.ForeignKeyConstraint(["task_id"], ["nr_task.id"], name="nr_protocol_task_id_fk"),
         sa.PrimaryKeyConstraint("id", name="nr_protocol_pk"),
@@ -69,8 +102,7 @@ def upgrade() -> None:
         sa.Column("id", Id, nullable=False),
         sa.Column("name", sa.Text, nullable=False),
         sa.Column("definition", sa.Text, nullable=True),
-        sa.Column("lab_id", Id, nullable=True),
-        sa.ForeignKeyConstraint(["lab_id"], ["nr_lab.id"], name="nr_space_lab_id_fk"),
+        *signature(),
         sa.PrimaryKeyConstraint("id", name="nr_space_pk"),
         sa.UniqueConstraint("name", name="nr_space_name_uq"),
     )
@@ -83,6 +115,10 @@ def upgrade() -> None:
         sa.Column("n_edges", sa.Integer, nullable=False),
         sa.Column("operations", sa.Text, nullable=False),
         sa.Column("edges", sa.Text, nullable=False),
+        sa.Column("depth", sa.Integer, nullable=False),
+        sa.Column("width", sa.Integer, nullable=False),
+        sa.Column("shortest_path", sa.Integer, nullable=False),
+        sa.Column("n_paths", sa.BigInteger, nullable=False),
         sa.ForeignKeyConstraint(["space_id"], ["nr_space.id"], name="nr_architecture_space_id_fk"),
         sa.PrimaryKeyConstraint("id", name="nr_architecture_pk"),
         sa.UniqueConstraint("key", name="nr_architecture_key_uq"),
@@ -97,8 +133,7 @@ def upgrade() -> None:
         sa.Column("per", sa.Text, nullable=False),
         sa.Column("selection", sa.Text, nullable=False),
         sa.Column("n_rows", sa.BigInteger, nullable=False),
-        sa.Column("created_by", sa.Text, nullable=False),
-        sa.Column("created_at", sa.Text, nullable=False),
+        *signature(),
         sa.ForeignKeyConstraint(["metric_id"], ["nr_metric.id"], name="nr_dataset_metric_id_fk"),
         sa.ForeignKeyConstraint(["space_id"], ["nr_space.id"], name="nr_dataset_space_id_fk"),
         sa.PrimaryKeyConstraint("id", name="nr_dataset_pk"),
@@ -116,8 +151,8 @@ def upgrade() -> None:
         sa.Column("licence", sa.Text, nullable=True),
         sa.Column("citation", sa.Text, nullable=True),
         sa.Column("n_rows", sa.BigInteger, nullable=False),
-        sa.Column("created_by", sa.Text, nullable=False),
-        sa.Column("created_at", sa.Text, nullable=False),
+        sa.Column("is_partial", sa.Boolean, nullable=False),
+        *signature(),
         sa.ForeignKeyConstraint(["lab_id"], ["nr_lab.id"], name="nr_import_lab_id_fk"),
         sa.ForeignKeyConstraint(["space_id"], ["nr_space.id"], name="nr_import_space_id_fk"),
         sa.PrimaryKeyConstraint("id", name="nr_import_pk"),
@@ -142,8 +177,7 @@ def upgrade() -> None:
         sa.Column("protocol_id", Id, nullable=True),
         sa.Column("lab_id", Id, nullable=True),
         sa.Column("settings", sa.Text, nullable=False),
-        sa.Column("created_by", sa.Text, nullable=False),
-        sa.Column("created_at", sa.Text, nullable=False),
+        *signature(),
         sa.ForeignKeyConstraint(["lab_id"], ["nr_lab.id"], name="nr_search_lab_id_fk"),
         sa.ForeignKeyConstraint(["metric_id"], ["nr_metric.id"], name="nr_search_metric_id_fk"),
         sa.ForeignKeyConstraint(
@@ -254,6 +288,21 @@ def upgrade() -> None:
         ),
     )
     op.create_table(
+        "nr_dataset_source",
+        sa.Column("dataset_id", Id, nullable=False),
+        sa.Column("import_id", Id, nullable=False),
+        sa.Column("run_id", Id, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["dataset_id"], ["nr_dataset.id"], name="nr_dataset_source_dataset_id_fk"
+        ),
+        sa.ForeignKeyConstraint(
+            ["import_id"], ["nr_import.id"], name="nr_dataset_source_import_id_fk"
+        ),
+        sa.ForeignKeyConstraint(["run_id"], ["nr_run.id"], name="nr_dataset_source_run_id_fk"),
+        sa.PrimaryKeyConstraint("dataset_id", "import_id", "run_id", name="nr_dataset_source_pk"),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
         "nr_curve",
         sa.Column("run_id", Id, nullable=False),
         sa.Column("import_id", Id, nullable=False),
@@ -349,8 +398,7 @@ def upgrade() -> None:
         sa.Column("undoes_id", Id, nullable=True),
         sa.Column("lab_id", Id, nullable=False),
         sa.Column("reason", sa.Text, nullable=False),
-        sa.Column("created_by", sa.Text, nullable=False),
-        sa.Column("created_at", sa.Text, nullable=False),
+        *signature(),
         sa.CheckConstraint(
             "coalesce(import_id, run_id, undoes_id) IS NOT NULL",
             name=op.f("nr_retraction_target_ck"),

@@ -48,7 +48,8 @@ VIEWS = {
         WHERE NOT EXISTS (
             SELECT 1 FROM nr_measurement o
             WHERE o.run_id = m.run_id AND o.metric_id = m.metric_id AND o.import_id <> m.import_id
-              AND (o.tolerance, o.value, o.import_id) < (m.tolerance, m.value, m.import_id)
+              AND (o.tolerance, o.value, -coalesce(o.n_runs, 0), o.import_id)
+                < (m.tolerance, m.value, -coalesce(m.n_runs, 0), m.import_id)
               AND o.import_id NOT IN (SELECT import_id FROM nr_retracted_import))""",
     "results": """
         SELECT key, space, spelling, lab, task, epochs, recipe, protocol, run, seed, n_runs,
@@ -59,7 +60,8 @@ VIEWS = {
         FROM nr_curve
         WHERE import_id NOT IN (SELECT import_id FROM nr_retracted_import)
           AND run_id NOT IN (SELECT run_id FROM nr_standing_retraction WHERE run_id IS NOT NULL)""",
-    # Of several imports that supply a point, the earliest one that stands shows.
+    # Of several imports that supply a point, the earliest one that stands shows. Its date says
+    # so in the same way in every repository; its id would not.
     "curves": """
         SELECT a.key, sp.name AS space, s.text AS spelling, l.name AS lab, t.name AS task,
                p.epochs, p.recipe, p.name AS protocol,
@@ -78,7 +80,9 @@ VIEWS = {
           AND e.id = h.metric_id AND j.value IS NOT NULL
           AND NOT EXISTS (
             SELECT 1 FROM nr_standing_curve o CROSS JOIN nr_curve_shape g
-            WHERE o.run_id = c.run_id AND o.import_id < c.import_id
+            WHERE o.run_id = c.run_id AND o.import_id <> c.import_id
+              AND (SELECT created_at || digest FROM nr_import WHERE id = o.import_id)
+                < (SELECT created_at || digest FROM nr_import WHERE id = c.import_id)
               AND g.import_id = o.import_id AND g.shape = o.shape
               AND g.metric_id = h.metric_id AND g.epoch = h.epoch)""",
     "architectures": """
@@ -111,13 +115,32 @@ VIEWS = {
     "imports": """
         SELECT i.digest AS import, l.name AS lab, sp.name AS space, i.source, i.sha256, i.n_rows,
                i.licence, i.citation, i.created_by, i.created_at, i.mapping,
-               i.id IN (SELECT import_id FROM nr_retracted_import) AS retracted
+               i.id IN (SELECT import_id FROM nr_retracted_import) AS retracted, i.is_partial
         FROM nr_import i
         JOIN nr_lab l ON l.id = i.lab_id
         JOIN nr_space sp ON sp.id = i.space_id""",
+    # The values behind a dataset's labels that no import supplies any longer.
+    "nr_lost_source": """
+        SELECT u.dataset_id, u.run_id
+        FROM nr_dataset d CROSS JOIN nr_dataset_source u
+        WHERE u.dataset_id = d.id
+          AND (u.import_id IN (SELECT import_id FROM nr_retracted_import)
+               OR u.run_id IN (SELECT run_id FROM nr_standing_retraction WHERE run_id IS NOT NULL))
+          AND NOT EXISTS (
+            SELECT 1 FROM nr_measurement m CROSS JOIN nr_standing_measurement o
+            WHERE m.run_id = u.run_id AND m.metric_id = d.metric_id AND m.import_id = u.import_id
+              AND o.run_id = m.run_id AND o.metric_id = m.metric_id
+              AND abs(o.value - m.value)
+                <= {greatest}(o.tolerance, m.tolerance) + 1e-12 * abs(m.value))""",
     "datasets": """
         SELECT d.name AS dataset, sp.name AS space, e.name AS metric, d.per, d.n_rows,
-               g.n_encodings, d.hash, d.selection, d.created_by, d.created_at
+               g.n_encodings, d.hash, d.selection, d.created_by, d.created_at,
+               CASE WHEN EXISTS (SELECT 1 FROM nr_standing_retraction) THEN (
+                   SELECT count(DISTINCT CASE d.per WHEN 'spelling' THEN s.id
+                                                    ELSE s.architecture_id END)
+                   FROM nr_lost_source u CROSS JOIN nr_run r CROSS JOIN nr_spelling s
+                   WHERE u.dataset_id = d.id AND r.id = u.run_id AND s.id = r.spelling_id
+               ) ELSE 0 END AS n_retracted
         FROM nr_dataset d
         JOIN nr_space sp ON sp.id = d.space_id
         JOIN nr_metric e ON e.id = d.metric_id
@@ -152,6 +175,7 @@ VIEWS = {
 DIALECTS = {
     "sqlite": {
         "code": "unicode",
+        "greatest": "max",
         "up_to_n_vertices": "nr_ordinal i",
         "up_to_n_edges": "nr_ordinal i",
         "points": "json_each(c.points) j",
@@ -159,6 +183,7 @@ DIALECTS = {
     },
     "postgresql": {
         "code": "ascii",
+        "greatest": "greatest",
         "up_to_n_vertices": "generate_series(0, a.n_vertices - 1) AS i (n)",
         "up_to_n_edges": "generate_series(0, a.n_edges - 1) AS i (n)",
         "points": "json_array_elements_text(CAST(c.points AS json)) "
