@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from repo_core import catalog, labels, tables
-from repo_core.database import Database, Session, signature
+from repo_core import catalog, dataset_sources, labels, tables
+from repo_core.database import Database, Session
 from repo_core.errors import NasrepoError, quote, require_at_least, unknown
 from repo_core.metrics import Metric
+from repo_core.progress import note
 from repo_core.protocols import checked_name
 from repo_core.selection import Selection, resolve
 from repo_core.spaces import Space
@@ -77,22 +78,48 @@ def create(
         "sample": sample,
         "seed": seed if sample else None,
     }
-    digest = _content_hash(scope.space.name, scope.metric, per, rows)
+    digest = content_hash(scope.space.name, scope.metric, per, rows)
     dataset = Dataset(name, digest, scope.space, scope.metric, per, made_from, rows[list(_ROW)])
+    pooled = per == "architecture" and not scope.metric.is_cost
+    behind = dataset_sources.behind(rows, values, pooled=pooled)
     with database.write() as session:
         database.progress("Storing the dataset", 0, 1)
-        _store(session, dataset, rows["spelling_id"])
+        _store(session, dataset, rows["spelling_id"], behind)
     return dataset
 
 
 def read(session: Session, name: str) -> Dataset:
     number, digest, space, metric, per, selection = header(session, name)
     rows = session.frame(rows_of("dataset_rows", ", ".join(_ROW), number), _ROW)
+    note_if_retracted(session, name)
     metric = catalog.stored_metrics(session).get(metric)
     space = catalog.stored_spaces(session).get(space)
     return Dataset(
         name, digest, space, metric, per, json.loads(selection), rows.sort("key", "spelling")
     )
+
+
+def note_if_retracted(session: Session, name: str) -> None:
+    query = "SELECT n_retracted FROM datasets WHERE dataset = :name"
+    if count := session.execute(query, name=name).scalar():
+        note(
+            f"The dataset {quote(name)} is frozen, and {count:,} of its labels rest on results "
+            "that were retracted since."
+        )
+
+
+def sources(session: Session, name: str) -> pl.DataFrame:
+    """The imports that supplied its labels, with the number of values from each."""
+    found = session.rows(
+        """SELECT i.import, i.lab, i.source, i.sha256, i.licence, i.citation, i.retracted,
+                  u.n_values
+           FROM (SELECT import_id, count(*) AS n_values FROM nr_dataset_source
+                 WHERE dataset_id = :id GROUP BY import_id) u
+           JOIN nr_import n ON n.id = u.import_id JOIN imports i ON i.import = n.digest""",
+        id=header(session, name)[0],
+    )
+    texts = dict.fromkeys(found.columns[:6], pl.String)
+    return found.cast({**texts, "retracted": pl.Boolean}).sort("lab", "source", "import")  # type: ignore[arg-type]
 
 
 def header(session: Session, name: str) -> Any:
@@ -112,7 +139,7 @@ def rows_of(view: str, columns: str, dataset_id: int) -> str:
     return f"SELECT {columns} FROM {view} WHERE dataset = ({name})"
 
 
-def _content_hash(space: str, metric: Metric, per: str, rows: pl.DataFrame) -> str:
+def content_hash(space: str, metric: Metric, per: str, rows: pl.DataFrame) -> str:
     digest = sha256(f"{space}\n{metric.name}\n{per}\n".encode())
     for part in rows.iter_slices():
         digest.update(
@@ -122,7 +149,9 @@ def _content_hash(space: str, metric: Metric, per: str, rows: pl.DataFrame) -> s
     return digest.hexdigest()
 
 
-def _store(session: Session, dataset: Dataset, spelling_ids: pl.Series) -> None:
+def _store(
+    session: Session, dataset: Dataset, spelling_ids: pl.Series, behind: pl.DataFrame
+) -> None:
     query = "SELECT hash FROM datasets WHERE dataset = :name"
     stored = session.execute(query, name=dataset.name).scalar()
     if stored == dataset.hash:
@@ -141,8 +170,8 @@ def _store(session: Session, dataset: Dataset, spelling_ids: pl.Series) -> None:
         per=dataset.per,
         selection=json.dumps(dataset.selection),
         n_rows=len(dataset.rows),
-        **signature(),
     )
     rows = dataset.rows.select("label", spelling_id=spelling_ids, dataset_id=number)
     session.append("nr_dataset_row", rows.with_row_index("position"))
     session.analyze("nr_dataset", "nr_dataset_row")
+    dataset_sources.store(session, number, behind)

@@ -16,6 +16,8 @@ _COLUMNS = {
     "spelling": pl.String,
     "spelling_id": pl.Int64,
     "protocol_id": pl.Int64,
+    "run_id": pl.Int64,
+    "import_id": pl.Int64,
     "value": pl.Float64,
 }
 _SINGLE_RUNS_STORED = """
@@ -23,6 +25,8 @@ _SINGLE_RUNS_STORED = """
     WHERE u.spelling_id = results.spelling_id AND u.protocol_id = results.protocol_id
       AND u.lab_id = results.lab_id AND NOT u.is_mean AND u.failure IS NULL
       AND w.metric_id = results.metric_id"""
+COUNTS = f"(NOT is_mean OR NOT EXISTS ({_SINGLE_RUNS_STORED}))"
+"""A stated mean yields to the same lab's single runs."""
 _WITH_SIZES = """(
     SELECT r.*, a.n_vertices, a.n_edges, a.n_edges > 0 AS connected
     FROM nr_result r JOIN nr_architecture a ON a.id = r.architecture_id)"""
@@ -30,11 +34,7 @@ _WITH_SIZES = """(
 
 def values_query(scope: Scope, columns: str, architectures: Iterable[int] | None = None) -> str:
     """The values that count, for all architectures or for those with the given ids."""
-    conditions = [
-        scope.condition("space", "protocol", "lab", "metric"),
-        "failure IS NULL",
-        f"(NOT is_mean OR NOT EXISTS ({_SINGLE_RUNS_STORED}))",
-    ]
+    conditions = [scope.condition("space", "protocol", "lab", "metric"), "failure IS NULL", COUNTS]
     if architectures is not None:
         conditions.append(f"architecture_id IN ({id_list(architectures)})")
     return results_query(columns, conditions, scope.where)
@@ -56,7 +56,7 @@ def read_values(
 
 def per_spelling(values: pl.DataFrame) -> pl.DataFrame:
     """key, spelling, spelling_id, value and the number of `runs` behind it."""
-    return _means(values, "spelling_id", "runs").drop("protocol_id")
+    return _means(values, "spelling_id", "runs").drop("protocol_id", "run_id", "import_id")
 
 
 def per_architecture(
