@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from predictors.base import Predictor, Training
     from repo_core.datasets import Dataset
     from repo_core.lookup import Architecture
-    from search_driver.loop import SearchResult
+    from search_driver.standing import SearchResult
 
 __all__ = [
     "Architecture",
@@ -60,7 +60,7 @@ _HOMES = {
     "nasrepo.repository": ("Repository",),
     "repo_core.datasets": ("Dataset",),
     "repo_core.lookup": ("Architecture",),
-    "search_driver.loop": ("SearchResult",),
+    "search_driver.standing": ("SearchResult",),
 }
 
 

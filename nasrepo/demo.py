@@ -20,7 +20,7 @@ SELECTION: Select = {
     "recipe": "standard",
 }
 EVERYTHING, SAMPLE, SEARCH = "demo-all", "demo-sample", "demo"
-LABELS = 200
+LABELS, QUERIES = 200, 60
 
 
 @dataclass(frozen=True)
@@ -82,10 +82,10 @@ def run(repository: Repository, model_file: Path) -> Iterator[Step]:
         f"reaches {auto:.2f} (means of 2 splits).",
     )
 
-    found = repository.search(SEARCH, oracle=f"dataset:{EVERYTHING}", budget=LABELS)
+    found = repository.search(SEARCH, oracle=f"dataset:{EVERYTHING}", budget=QUERIES)
     yield Step(
         "Search",
-        f"With {len(found.steps)} queries, the genetic algorithm found a network with "
+        f"With {len(found.steps)} queries, Bayesian optimisation found a network with "
         f"{found.value:.2%} validation accuracy, rank {found.rank:,} of {found.out_of:,}:\n"
         f"{found.spelling}",
     )

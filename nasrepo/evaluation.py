@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 from scipy import stats
 
-from nasrepo.fitting import borrow, require_same_space
+from nasrepo.fitting import borrow, require_space
 from nasrepo.split_files import read_splits
 from predictors import parse
 from predictors.base import MIN_LABELS, Training
@@ -51,7 +51,7 @@ class Evaluation:
         self._check()
         splits, total = self._splits(Plan(*self._pools(), **plan), train_sizes, count, split_file)
         dataset, space = self.dataset, self.dataset.search_space
-        borrowed = borrow(dataset, self.lenders, plan["seed"], self.progress)
+        borrowed = borrow(dataset.space, self.lenders, plan["seed"], self.progress)
         graphs = canonical_graphs(space, self.scored.rows["spelling"].to_list())
         labels, truth = dataset.goodness, self.scored.goodness
         rows: list[dict[str, Any]] = []
@@ -85,7 +85,7 @@ class Evaluation:
 
     def _check(self) -> None:
         require_at_least(1, number_of_models=len(self.models))
-        require_same_space(self.dataset, self.scored)
+        require_space(self.dataset.space, self.scored)
         predictors = [parse(model)[1] for model in self.models]
         if self.lenders and not any(predictor.borrows for predictor in predictors):
             raise NasrepoError(

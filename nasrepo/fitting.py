@@ -32,7 +32,7 @@ def fit(
         raise NasrepoError(f"The model {model} cannot borrow labels. Use --model auto with --also.")
     training = replace(
         _training(dataset, seed),
-        borrowed=borrow(dataset, lenders, seed, repository.progress),
+        borrowed=borrow(dataset.space, lenders, seed, repository.progress),
         stored_encodings=partial(repository.read_encodings, dataset),
     )
     predictor.fit(training, repository.progress)
@@ -55,19 +55,17 @@ def fit(
 
 
 def borrow(
-    dataset: Dataset, lenders: Sequence[Dataset], seed: int, progress: Progress
+    space: str, lenders: Sequence[Dataset], seed: int, progress: Progress
 ) -> tuple[Predictor, ...]:
     """A model of each lender's labels. Its scores become a feature, so nothing is pooled."""
     for lender in lenders:
-        require_same_space(dataset, lender)
+        require_space(space, lender)
     return tuple(build("auto", {}).fit(_training(each, seed), progress) for each in lenders)
 
 
-def require_same_space(dataset: Dataset, other: Dataset) -> None:
-    if other.space != dataset.space:
-        raise NasrepoError(
-            f"The dataset {quote(other.name)} holds {other.space}, not {dataset.space}."
-        )
+def require_space(space: str, other: Dataset) -> None:
+    if other.space != space:
+        raise NasrepoError(f"The dataset {quote(other.name)} holds {other.space}, not {space}.")
 
 
 def _training(dataset: Dataset, seed: int) -> Training:

@@ -10,19 +10,18 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from nasrepo.analysis import AnalysedRepository
-from nasrepo.curation import CuratedRepository
+from nasrepo.searching import SearchingRepository
 from nasrepo.sharing import SharedRepository
 from nasrepo.training import TrainingRepository
 from repo_core.selection import listed
 
 if TYPE_CHECKING:
     from nasrepo.models import Model
-    from search_driver.loop import SearchResult
 
 DEFAULT_MODEL = "auto"
 
 
-class Repository(CuratedRepository, SharedRepository, AnalysedRepository, TrainingRepository):
+class Repository(SharedRepository, AnalysedRepository, TrainingRepository, SearchingRepository):
     """What `nasrepo.open` returns."""
 
     def fit(
@@ -76,28 +75,3 @@ class Repository(CuratedRepository, SharedRepository, AnalysedRepository, Traini
         if plot is not None:
             plot_evaluation(summarise(rows), evaluation.examples, f"{dataset} ({holdout})", path)
         return rows if per_split else summarise(rows)
-
-    def search(
-        self,
-        name: str,
-        *,
-        oracle: str,
-        budget: int,
-        space: str | None = None,
-        strategy: str = "giaug",
-        model: str = DEFAULT_MODEL,
-        seed: int = 0,
-    ) -> "SearchResult":
-        """Look for the best architecture in `budget` queries. The same call again resumes."""
-        from search_driver.loop import run_search
-
-        return run_search(
-            self,
-            name,
-            oracle=oracle,
-            budget=budget,
-            space=space,
-            strategy=strategy,
-            model=model,
-            seed=seed,
-        )

@@ -76,6 +76,11 @@ class Auto(Predictor):
         least = np.sqrt(self._process.variance * self._process.noise)
         return np.where(self._is_dead(graphs), least, deviations)
 
+    def covariance(self, graphs: Graphs) -> Array:
+        """How the errors of these graphs' scores go together."""
+        with single_threaded_blas():
+            return self._process.covariance(self._rows(graphs))
+
     def state(self) -> dict[str, Array]:
         return {
             **self._state,

@@ -70,9 +70,17 @@ class GaussianProcess:
         return np.einsum("ij,j->i", _matern(rows * self.scale, self.points)[0], self.weights)
 
     def deviation(self, rows: Array) -> Array:
-        known = _matern(rows * self.scale, self.points[: len(self.whitener)])[0] @ self.whitener.T
+        known = self._explained(rows)
         unexplained = np.maximum(1 - np.einsum("ij,ij->i", known, known), 0)
         return np.sqrt(self.variance * (unexplained + self.noise))
+
+    def covariance(self, rows: Array) -> Array:
+        """Of the labels that these rows would get."""
+        known = self._explained(rows)
+        return self.variance * (_covariance(rows * self.scale, self.noise) - known @ known.T)
+
+    def _explained(self, rows: Array) -> Array:
+        return _matern(rows * self.scale, self.points[: len(self.whitener)])[0] @ self.whitener.T
 
 
 def _covariance(points: Array, noise: Array) -> Array:

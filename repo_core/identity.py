@@ -44,6 +44,13 @@ class Architectures:
     graphs: Graphs
     keys: list[str]
 
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def __getitem__(self, rows: Array | list[int]) -> "Architectures":
+        spellings, keys = [self.spellings[at] for at in rows], [self.keys[at] for at in rows]
+        return Architectures(spellings, self.graphs[np.asarray(rows, int)], keys)
+
 
 def identify(space: Space, texts: Sequence[str]) -> Architectures:
     """Parse spellings and find their architectures."""

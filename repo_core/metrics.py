@@ -45,7 +45,13 @@ PER_DEVICE = {
 _SCALES = {
     FRACTION: {"fraction": "1", "percent % pct": "1e-2"},
     COUNT: {"count": "1", "thousands k": "1e3", "millions m": "1e6", "billions g": "1e9"},
-    "s": {"s seconds sec": "1", "ms": "1e-3", "min minutes": "60", "h hours": "3600"},
+    "s": {
+        "s seconds sec": "1",
+        "ms": "1e-3",
+        "min minutes": "60",
+        "h hours": "3600",
+        "d days": "86400",
+    },
     "ms": {"ms": "1", "s seconds sec": "1e3", "us µs": "1e-3"},
     "mJ": {"mJ": "1", "J joules": "1e3", "uJ µJ": "1e-3"},
 }
@@ -77,6 +83,16 @@ def read_limit(metric: Metric, limit: str | float) -> float:
         raise NasrepoError(f"The limit {quote(limit)} on {metric.name} is not a number.")
     number, unit = match.groups()
     return float(Decimal(number) * (require_unit(metric, unit) if unit else 1))
+
+
+def read_duration(duration: str | float | None) -> float | None:
+    """Seconds, from a number of them or from text such as `90min` or `12h`."""
+    if duration is None:
+        return None
+    seconds = read_limit(Metric("time", "s", higher_is_better=False), duration)
+    if seconds <= 0:
+        raise NasrepoError(f"The time {quote(duration)} must be more than zero.")
+    return seconds
 
 
 class Metrics:

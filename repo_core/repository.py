@@ -3,20 +3,21 @@
 import os
 import re
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, Self, TypedDict, Unpack
+from typing import Any, Self, TypedDict, TypeVar, Unpack
 
 import numpy as np
 import polars as pl
 
-from repo_core import catalog, datasets, encodings, leaderboard, loading, lookup, searches
+from repo_core import catalog, datasets, encodings, leaderboard, loading, lookup
 from repo_core.augmentation import Encodings
 from repo_core.backends import backend_for
-from repo_core.database import Database, NoRepositoryError, Upgrade
+from repo_core.database import Database, NoRepositoryError, Session, Upgrade
 from repo_core.datasets import Dataset
 from repo_core.errors import NasrepoError, quote, require_at_least
+from repo_core.figures import FIGURE, kindred_protocols, read_figures
 from repo_core.identity import identify
 from repo_core.merging import Added
 from repo_core.metrics import PER_DEVICE, Metric, Metrics, normal_name
@@ -26,9 +27,12 @@ from repo_core.progress import Progress, silent
 from repo_core.protocols import Protocol, checked_name
 from repo_core.records import Provenance, Records
 from repo_core.sampling import sample_space
+from repo_core.searches import Searches
 from repo_core.selection import Selection, resolve
 from repo_core.spaces import Space, Spaces
 from repo_core.spaces.definitions import read_space
+
+T = TypeVar("T")
 
 
 class Select(TypedDict, total=False):
@@ -115,11 +119,7 @@ class Repository:
 
     def spaces(self) -> pl.DataFrame:
         """The spaces, with how many architectures each has and how many of them are stored."""
-        try:
-            with self._database.read() as session:
-                stored = catalog.stored_architectures(session)
-        except NoRepositoryError:
-            stored = {}
+        stored = self._if_any(catalog.stored_architectures, {})
         rows = (
             {
                 "space": space.name,
@@ -196,25 +196,15 @@ class Repository:
     # What follows serves the workflows in `nasrepo`, and is not documented for users.
 
     def known_spaces(self) -> Spaces:
-        try:
-            with self._database.read() as session:
-                return catalog.stored_spaces(session)
-        except NoRepositoryError:
-            return Spaces()
+        return self._if_any(catalog.stored_spaces, Spaces())
 
     def known_metrics(self) -> Metrics:
-        try:
-            with self._database.read() as session:
-                return catalog.stored_metrics(session)
-        except NoRepositoryError:
-            return Metrics()
+        return self._if_any(catalog.stored_metrics, Metrics())
 
     def import_origins(self) -> list[tuple[Any, ...]]:
         """The lab and licence of each import."""
-        try:
-            return self.sql("SELECT lab, licence FROM imports").rows()
-        except NoRepositoryError:
-            return []
+        query = "SELECT lab, licence FROM imports"
+        return self._if_any(lambda session: session.frame(query).rows(), [])
 
     def count_twins(self, space: str) -> tuple[int, int]:
         """How many spellings of a space are stored, and how many architectures they are."""
@@ -249,15 +239,37 @@ class Repository:
             names = dataset.search_space.cell_names
             return [encodings.read(session, dataset, cell) for cell in names]
 
-    def search_steps(self, name: str, settings: Mapping[str, Any]) -> pl.DataFrame:
-        with self._database.read() as session:
-            return searches.steps(session, name, settings)
+    @property
+    def search_store(self) -> Searches:
+        return Searches(self._database)
 
-    def tell(
-        self, name: str, space: Space, settings: Mapping[str, Any], told: pl.DataFrame
+    def figures(
+        self, space: Space, metric: Metric, protocols: Sequence[str], **options: Any
     ) -> pl.DataFrame:
-        with self._database.write() as session:
-            return searches.tell(session, name, space, settings, told)
+        """key, spelling and value, with the options of `read_figures`."""
+        return self._if_any(
+            lambda session: read_figures(session, space, metric, protocols, **options),
+            pl.DataFrame(schema=FIGURE),
+        )
+
+    def kindred_protocols(
+        self, space: Space, metric: Metric, protocols: Sequence[str]
+    ) -> list[str]:
+        return self._if_any(
+            lambda session: kindred_protocols(session, space, metric, protocols), []
+        )
+
+    def coverage(self) -> pl.DataFrame:
+        """Which labs have results for which spaces, protocols and metrics."""
+        return self._if_any(lambda session: session.rows(catalog.COVERAGE), pl.DataFrame())
+
+    def _if_any(self, read: Callable[[Session], T], otherwise: T) -> T:
+        """For questions that have an answer before anything is written."""
+        try:
+            with self._database.read() as session:
+                return read(session)
+        except NoRepositoryError:
+            return otherwise
 
     def _spaces_for(self, name: str | None) -> Spaces:
         """A built-in space that is named needs no repository."""
@@ -269,11 +281,8 @@ class Repository:
         if not any(
             each.recognises(arch) for each in ([named] if named else spaces.by_name.values())
         ):
-            try:
-                with self._database.read() as session:
-                    found = lookup.find(session, arch, named.name if named else None)
-            except NoRepositoryError:
-                found = None
+            name = named.name if named else None
+            found = self._if_any(lambda session: lookup.find(session, arch, name), None)
             if found is not None:
                 return found[2], found[0]
             # A lab's chain may be written in digits, and its own error then says more.

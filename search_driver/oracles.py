@@ -1,41 +1,48 @@
-"""Where a search gets its true values."""
+"""The oracles that really evaluate, and the sizes that need no evaluation."""
 
-from dataclasses import dataclass
+import os
 
-import polars as pl
-
-from repo_core.datasets import Dataset
 from repo_core.errors import NasrepoError, quote
+from repo_core.metrics import read_duration
+from repo_core.plans import Plan
+from repo_core.protocols import Protocol
 from repo_core.repository import Repository
-from repo_core.sampling import leanest_twins
+from repo_core.spaces import Space
+from search_driver.command import Command
+from search_driver.jobs import Evaluate
+from search_driver.planning import Request, stored_plan
+from search_driver.pool import Measure
 
 
-@dataclass(frozen=True)
-class DatasetOracle:
-    """Looks labels up in a dataset, which is therefore all that may be proposed."""
+def open_oracle(
+    repository: Repository,
+    oracle: str,
+    request: Request,
+    timeout: str | float | None,
+    data_dir: str | os.PathLike[str] | None,
+) -> tuple[Plan, Protocol, Evaluate]:
+    kind, _, rest = oracle.partition(":")
+    if kind == "command":
+        if not request.labs:
+            raise NasrepoError("Each answer is stored as a run. Name its lab with --lab.")
+        plan, protocol = stored_plan(repository, request)
+        facts = {
+            "space": plan.space,
+            "task": protocol.task,
+            "epochs": protocol.epochs,
+            "recipe": protocol.recipe,
+        }
+        return plan, protocol, Command.of(rest, facts, read_duration(timeout))
+    raise NasrepoError(
+        f"{quote(oracle)} is not an oracle. Write dataset:NAME, train, supernet:FILE or command:CMD."
+    )
 
-    dataset: Dataset
 
-    @property
-    def sign(self) -> int:
-        return 1 if self.dataset.metric.higher_is_better else -1
+def computed_sizes(space: Space, plan: Plan) -> dict[str, Measure]:
+    import numpy as np
 
-    def candidates(self) -> pl.DataFrame:
-        """The key and one spelling of each architecture, without the labels."""
-        return leanest_twins(self.dataset.search_space, self.dataset.rows["key", "spelling"])
-
-    def answer(self, proposals: pl.DataFrame) -> pl.DataFrame:
-        """Add each spelling's `value`."""
-        labels = self.dataset.rows.select("spelling", value="label")
-        return proposals.join(labels, on="spelling", maintain_order="left")
-
-    def rank(self, value: float) -> int:
-        """From 1, among the dataset's rows."""
-        return 1 + int((self.dataset.goodness > self.sign * value).sum())
-
-
-def open_oracle(repository: Repository, description: str) -> DatasetOracle:
-    kind, _, name = description.partition(":")
-    if kind != "dataset" or not name:
-        raise NasrepoError(f"{quote(description)} is not an oracle. Write dataset:NAME.")
-    return DatasetOracle(repository.dataset(name))
+    return (
+        {"params": space.parameters}
+        if space.parameters(next(space.shuffled(np.random.default_rng(0), 1))).any()
+        else {}
+    )

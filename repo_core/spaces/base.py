@@ -106,6 +106,10 @@ class Space(Protocol):
     def crossover(self, first: str, second: str, rng: np.random.Generator) -> str:
         """A mix of two spellings. It may break the space's limits."""
 
+    def neighbours(self, spelling: str, count: int, rng: np.random.Generator) -> list[str]:
+        """Random spellings a small edit away. They may repeat, or break the space's limits."""
+        return [self.mutate(spelling, rng) for _ in range(count)]
+
 
 def read_each(read: Callable[[str], T], texts: Sequence[str]) -> list[T]:
     """Read each distinct text once, and gather the ValueErrors in one SpellingError."""

@@ -11,6 +11,7 @@ import numpy as np
 from repo_core.errors import SpellingError, quote
 from repo_core.graphs import ABSENT, MAX_VERTICES, OUTPUT, SHARED_OPERATIONS, Array, Graphs
 from repo_core.spaces.base import LIST_PUNCTUATION, Cells, Diagram, Space, unknown_operation
+from repo_core.spaces.edits import Edits
 from repo_core.spaces.genes import MAX_ENUMERATED, another
 
 _SPREADSHEET_DIGITS = 15
@@ -112,6 +113,13 @@ class VertexSpace(Space):
             children.append(np.concatenate([ours[:cut], theirs[cut:]]))
         return self._spell_genes(*children)
 
+    def neighbours(self, spelling: str, count: int, rng: np.random.Generator) -> list[str]:
+        """`mutate` makes two changes at once and adds no vertex, so it passes many by."""
+        graph = self.parse([spelling]).graphs.compacted()
+        matrix, operations = graph.adjacency[0], (graph.operations[0, 1:-1] - _FIRST).tolist()
+        edits = Edits(matrix, operations, len(self._computing), self.max_vertices)
+        return [self._print(*edits.draw(rng)) for _ in range(count)]
+
     def _genes(self, spelling: str, rng: np.random.Generator) -> tuple[Array, Array]:
         """A bit for each possible edge, and the operations; unused vertices get random ones."""
         graph = self.parse([spelling]).graphs.widened(self.max_vertices)
@@ -125,7 +133,7 @@ class VertexSpace(Space):
         matrix[self._upper] = edges
         return self._print(matrix, operations)
 
-    def _print(self, matrix: Array, operations: Array) -> str:
+    def _print(self, matrix: Array, operations: Array | list[int]) -> str:
         names = ",".join(["input", *(self._computing[each] for each in operations), "output"])
         return f"{(matrix + np.uint8(ord('0'))).tobytes().decode()}:{names}"
 

@@ -1,0 +1,121 @@
+"""Searches for people who train under their own scheduler."""
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from importers.table import Source
+from nasrepo.curation import CuratedRepository
+from nasrepo.search_runs import prepare, status
+from repo_core.errors import NasrepoError, quote, require_at_least
+from repo_core.metrics import read_duration
+from repo_core.plans import Search
+from repo_core.progress import note
+from repo_core.protocols import checked_name
+from repo_core.repository import Repository
+from repo_core.selection import listed
+from search_driver import asking
+from search_driver.planning import Request, stored_plan
+from search_driver.standing import SearchResult
+
+MAX_COUNT = 10_000
+_ASKED = ("step", "spelling", "key", "score")
+
+
+def create(
+    repository: Repository,
+    name: str,
+    budget: int | None,
+    expire: str | float | None,
+    request: Mapping[str, Any],
+) -> SearchResult:
+    name = checked_name("search", name)
+    require_at_least(1, budget=budget)
+    plan, protocol = stored_plan(repository, Request(**request))
+    problem = prepare(repository, replace(plan, budget=budget, expiry=read_duration(expire)))
+    known, _ = problem.results()
+    store = repository.search_store
+    search = store.open(name, problem.plan, problem.space, problem.metrics[0], protocol)
+    note(
+        f"The search {quote(name)} optimises {' and '.join(plan.objectives)} of {plan.space} under "
+        f"{protocol.name}, and starts from {len(known):,} known architectures."
+    )
+    return status(repository, search, None, problem)
+
+
+def ask(repository: Repository, name: str, count: int, expire: str | float | None) -> pl.DataFrame:
+    require_at_least(1, count=count)
+    if count > MAX_COUNT:
+        raise NasrepoError(f"{count:,} proposals were asked for, but the limit is {MAX_COUNT:,}.")
+    search = _of_our_own(repository, name)
+    plan = search.plan
+    expiry, problem = read_duration(expire) or plan.expiry, prepare(repository, plan)
+    given = asking.ask(problem, search, count, plan.budget, (None, expiry and time.time() + expiry))
+    if len(given) < count:
+        spent = len(repository.search_store.steps(search)) >= (plan.budget or float("inf"))
+        cause = f"has spent its budget of {plan.budget:,}" if spent else "has nothing untried left"
+        if given.is_empty():
+            raise NasrepoError(f"The search {quote(name)} {cause}.")
+        note(f"The search {quote(name)} {cause}, so there are only {len(given):,} proposals.")
+    return given.select(_ASKED)
+
+
+def tell(
+    repository: CuratedRepository,
+    name: str,
+    results: Source | Mapping[str, float],
+    lab: str | None,
+    options: Mapping[str, Any],
+) -> SearchResult:
+    search = _of_our_own(repository, name)
+    plan, protocol, objective = search.plan, search.protocol, search.plan.objectives[0]
+    assert protocol is not None
+    if (lab := lab or plan.lab) is None:
+        raise NasrepoError(f"Several labs work under {protocol.name}. Name yours with --lab.")
+    if protocol.owner not in (None, lab):
+        raise NasrepoError(f"The protocol {protocol.name} is {protocol.owner}'s own, not {lab}'s.")
+    if isinstance(results, Mapping):
+        values = [float(value) for value in results.values()]
+        results = pl.DataFrame({"arch": list(results), objective: values})
+    summary = repository.import_table(
+        results,
+        lab=lab,
+        space=plan.space,
+        task=protocol.task,
+        epochs=protocol.epochs,
+        recipe=protocol.recipe,
+        **options,
+    )
+    if not summary.already_imported and protocol.name not in summary.protocols:
+        note(f"{summary.source} was stored, but it holds no result under {protocol.name}.")
+    elif not summary.already_imported and objective not in " ".join(summary.columns_read.values()):
+        note(f"{summary.source} was stored, but it has no {objective}, so it answers nothing.")
+    return status(repository, search)
+
+
+def cancel(
+    repository: Repository, name: str, steps: int | Sequence[int], again: bool
+) -> pl.DataFrame:
+    search, store = _of_our_own(repository, name), repository.search_store
+    pending = store.steps(search).filter(status="pending")
+    for step in set(listed(steps)) - set(pending["step"]):
+        raise NasrepoError(f"The search {quote(name)} has no pending step {step}.")
+    chosen = listed(steps) or pending["step"].to_list()
+    if again:
+        store.offer_again(search, chosen)
+    else:
+        store.fail(search, chosen, "cancelled")
+    return pending.filter(pl.col("step").is_in(chosen)).select(_ASKED)
+
+
+def _of_our_own(repository: Repository, name: str) -> Search:
+    search = repository.search_store.get(name)
+    if search.plan.dataset is not None:
+        raise NasrepoError(
+            f"The search {quote(name)} gets its answers from a dataset. "
+            "Start one to answer yourself with `nasrepo search create`."
+        )
+    return search

@@ -1,0 +1,148 @@
+"""Searches that nasrepo drives itself: from an oracle's name to a result."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import polars as pl
+
+from nasrepo.searching import Plot
+from predictors.base import Predictor
+from repo_core.datasets import Dataset
+from repo_core.errors import NasrepoError, quote, require_at_least
+from repo_core.plans import Plan, Search
+from repo_core.progress import note
+from repo_core.protocols import checked_name
+from repo_core.repository import Repository
+from repo_core.selection import listed
+from repo_core.spaces import Space
+from search_driver import comparison
+from search_driver.dispatch import open_workers
+from search_driver.driver import Driver
+from search_driver.lookup import look_up
+from search_driver.oracles import computed_sizes, open_oracle
+from search_driver.planning import Request, dataset_plan
+from search_driver.problem import Problem
+from search_driver.standing import SearchResult, standing
+
+
+@dataclass(frozen=True)
+class Running:
+    budget: int
+    workers: int | None = None
+    ray: str | None = None
+    timeout: str | float | None = None
+    data_dir: str | os.PathLike[str] | None = None
+
+    def __post_init__(self) -> None:
+        require_at_least(1, budget=self.budget, number_of_workers=self.workers)
+
+
+def run(
+    repository: Repository,
+    name: str,
+    oracle: str,
+    running: Running,
+    plot: Plot,
+    request: Mapping[str, Any],
+) -> SearchResult:
+    name, store, plot = checked_name("search", name), repository.search_store, _checked(plot)
+    dataset, protocol = _dataset(repository, oracle), None
+    if dataset:
+        plan = dataset_plan(repository, Request(**request), dataset)
+    else:
+        plan, protocol, evaluate = open_oracle(
+            repository, oracle, Request(**request), running.timeout, running.data_dir
+        )
+    problem = prepare(repository, replace(plan, oracle=oracle, budget=running.budget), dataset)
+    search = store.open(name, problem.plan, problem.space, problem.metrics[0], protocol)
+    if len(steps := store.steps(search)):
+        note(f"The search {quote(name)} has {len(steps):,} steps already; they are kept.")
+    if dataset:
+        look_up(problem, running.budget, running.workers or 1, steps, partial(store.extend, search))
+    else:
+        with open_workers(running.workers, running.ray) as workers:
+            Driver(problem, search, evaluate).run(running.budget, workers)
+    return status(repository, search, plot, problem)
+
+
+def status(
+    repository: Repository, search: Search, plot: Plot = None, problem: Problem | None = None
+) -> SearchResult:
+    plot = _checked(plot)
+    problem = problem or prepare(repository, replace(search.plan, also=[], model_file=None))
+    result = standing(problem, search, repository.search_store.steps(search))
+    if plot:
+        from repo_reports.search_plot import plot_search
+
+        optimum = problem.dataset and problem.signs[0] * problem.dataset.goodness.max()
+        plot_search(result.name, result.steps, result.front, problem.metrics, optimum, plot)
+    return result
+
+
+def compare(
+    repository: Repository,
+    oracle: str,
+    running: Running,
+    strategy: str | Sequence[str],
+    seeds: int,
+    per_query: bool,
+    plot: Plot,
+    request: Mapping[str, Any],
+) -> pl.DataFrame:
+    require_at_least(1, number_of_seeds=seeds, number_of_strategies=len(listed(strategy)))
+    dataset, plot = _dataset(repository, oracle), _checked(plot)
+    if dataset is None:
+        raise NasrepoError("Strategies are compared on stored labels. Write --oracle dataset:NAME.")
+    plans = {
+        name: dataset_plan(repository, Request(**request, strategy=name), dataset)
+        for name in listed(strategy)
+    }
+    problem = prepare(repository, next(iter(plans.values())), dataset)
+    numbers = range(problem.plan.seed, problem.plan.seed + seeds)
+    rows = comparison.compare(problem, list(plans), numbers, running.budget, running.workers or 1)
+    if plot:
+        from repo_reports.search_plot import plot_regrets
+
+        plot_regrets(dataset.name, comparison.averaged(rows), problem.metrics, plot)
+    return rows if per_query else comparison.at_marks(comparison.averaged(rows))
+
+
+def prepare(repository: Repository, plan: Plan, dataset: Dataset | None = None) -> Problem:
+    space = repository.space(plan.space)
+    if dataset is None and plan.dataset is not None:
+        dataset = repository.dataset(plan.dataset)
+    borrowed: tuple[Predictor, ...] = ()
+    if plan.also:
+        from nasrepo.fitting import borrow
+
+        lenders = [repository.dataset(name) for name in plan.also]
+        borrowed = borrow(space.name, lenders, plan.seed, repository.progress)
+    sizes = computed_sizes(space, plan)
+    return Problem(repository, plan, space, dataset, sizes, _fitted(plan, space), borrowed)
+
+
+def _fitted(plan: Plan, space: Space) -> Predictor | None:
+    if plan.model_file is None:
+        return None
+    from predictors.model import FittedModel
+
+    model = FittedModel.load(plan.model_file)
+    if (model.space, model.search_space.vocabulary) != (space.name, space.vocabulary):
+        raise NasrepoError(f"{plan.model_file} is a model of {model.space}, not of {space.name}.")
+    return model.predictor
+
+
+def _dataset(repository: Repository, oracle: str) -> Dataset | None:
+    kind, _, name = oracle.partition(":")
+    return repository.dataset(name) if kind == "dataset" and name else None
+
+
+def _checked(plot: Plot) -> Any:
+    if plot is None:
+        return None
+    from repo_reports.evaluation_plot import checked_plot_path
+
+    return checked_plot_path(plot)

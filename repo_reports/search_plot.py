@@ -1,0 +1,69 @@
+"""A search's progress and front, and the regrets of several strategies."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import polars as pl
+from matplotlib import rc_context
+from matplotlib.figure import Figure
+
+from repo_core.metrics import Metric
+
+_STYLE = {
+    "text.parse_math": False,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "grid.alpha": 0.25,
+    "legend.frameon": False,
+}
+
+
+@rc_context(_STYLE)
+def plot_search(
+    name: str,
+    steps: pl.DataFrame,
+    front: pl.DataFrame,
+    metrics: Sequence[Metric],
+    optimum: float | None,
+    path: Path,
+) -> None:
+    figure = Figure(figsize=(5.5 * len(metrics) + 1, 4.2), layout="constrained")
+    progress, *panels = figure.subplots(1, len(metrics), squeeze=False)[0]
+    told, first = steps.drop_nulls("value"), metrics[0]
+    best = told["value"].cum_max() if first.higher_is_better else told["value"].cum_min()
+    progress.scatter(told["step"], told["value"], 12, "0.6", lw=0, label="queries")
+    progress.step(told["step"], best, where="post", label="best so far")
+    if optimum is not None:
+        progress.axhline(optimum, color="C1", ls="--", lw=1, label="the dataset's best")
+    progress.set(title=name, xlabel="queries", ylabel=_label(first))
+    progress.legend()
+    for panel, metric in zip(panels, metrics[1:], strict=True):
+        ordered = front.sort(metric.name)
+        panel.scatter(told[metric.name], told["value"], 12, "0.6", lw=0, label="queries")
+        line = "-" if len(metrics) == 2 else ""
+        panel.plot(ordered[metric.name], ordered["value"], f"o{line}", ms=4, label="Pareto front")
+        panel.set(xlabel=_label(metric), ylabel=_label(first))
+        panel.legend()
+    figure.savefig(path, dpi=150)
+
+
+@rc_context(_STYLE)
+def plot_regrets(name: str, means: pl.DataFrame, metrics: Sequence[Metric], path: Path) -> None:
+    figure = Figure(figsize=(6.5, 4.2), layout="constrained")
+    axes = figure.add_subplot()
+    for (strategy,), rows in means.group_by("strategy", maintain_order=True):
+        regret, error = rows["regret"], rows["best_se"].fill_null(0)
+        axes.plot(rows["queries"], regret, label=strategy)
+        axes.fill_between(rows["queries"], regret - error, regret + error, alpha=0.2, lw=0)
+    gaps = means.filter(pl.col("regret") > 1e-12)["regret"]
+    # Logarithmic, but for a linear foot on which a regret of zero can stand.
+    axes.set_yscale("symlog", linthresh=gaps.min() or 1, linscale=0.3)
+    measure = _label(metrics[0]) if len(metrics) == 1 else "share of the hypervolume"
+    axes.set(title=name, xlabel="queries", ylabel=f"mean regret: {measure}", ylim=(0, None))
+    axes.legend()
+    figure.savefig(path, dpi=150)
+
+
+def _label(metric: Metric) -> str:
+    return f"{metric.name} ({metric.unit})"

@@ -1,0 +1,178 @@
+"""From what a user asks for to a Plan. Every mistake is found here, before a query is spent."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from predictors import parse
+from repo_core.datasets import Dataset
+from repo_core.errors import NasrepoError, quote, require_at_least, unknown
+from repo_core.metrics import normal_name, read_limit
+from repo_core.plans import Plan
+from repo_core.protocols import Protocol, checked_name, task_name
+from repo_core.repository import Repository
+from repo_core.selection import listed
+from repo_core.spaces import Space
+from search_driver.strategies import STRATEGIES
+
+DEFAULT_METRIC = "valid_accuracy"
+Names = str | Sequence[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """The keywords that all kinds of search share."""
+
+    space: str | None = None
+    task: str | None = None
+    metric: str | None = None
+    epochs: int | None = None
+    recipe: str | None = None
+    protocol: Names = ()
+    lab: Names = ()
+    where: str | None = None
+    objective: Names = ()
+    max: Mapping[str, str | float] = field(default_factory=dict)
+    strategy: str = "bayes"
+    model: str | None = None
+    model_file: str | Path | None = None
+    also: Names = ()
+    seed: int = 0
+
+    @property
+    def labs(self) -> list[str]:
+        return [checked_name("lab", name) for name in listed(self.lab)]
+
+    @property
+    def named_metrics(self) -> list[str]:
+        return [normal_name(name) for name in (*listed(self.metric), *listed(self.objective))]
+
+
+def make_plan(
+    repository: Repository,
+    request: Request,
+    space: Space,
+    protocols: Sequence[str],
+    objectives: Sequence[str],
+) -> Plan:
+    require_at_least(0, seed=request.seed)
+    if request.strategy not in STRATEGIES:
+        raise unknown("strategy", request.strategy, STRATEGIES)
+    if request.model and request.model_file:
+        raise NasrepoError("Give either a model to fit or a model file, not both.")
+    model = request.model or STRATEGIES[request.strategy].default_model
+    borrows = model and not request.model_file and parse(model)[1].borrows
+    if listed(request.also) and not borrows and (request.model or request.strategy != "bayes"):
+        raise NasrepoError("Only the model auto can borrow labels. Use --model auto with --also.")
+    metrics = repository.known_metrics()
+    limits = {metrics.get(name): limit for name, limit in (request.max or {}).items()}
+    return Plan(
+        space.name,
+        list(dict.fromkeys(metrics.get(name).name for name in objectives)),
+        list(protocols),
+        request.strategy,
+        request.seed,
+        limits={metric.name: read_limit(metric, limit) for metric, limit in limits.items()},
+        lab=next(iter(request.labs), None),
+        labs=request.labs if len(request.labs) > 1 else [],
+        where=request.where,
+        model=request.model,
+        model_file=request.model_file and str(Path(request.model_file).expanduser().resolve()),
+        also=listed(request.also),
+    )
+
+
+def dataset_plan(repository: Repository, request: Request, dataset: Dataset) -> Plan:
+    name, space = quote(dataset.name), request.space
+    if space is not None and repository.space(space).name != dataset.space:
+        raise NasrepoError(f"The dataset {name} holds {dataset.space}, not {space}.")
+    if request.metric and normal_name(request.metric) != dataset.metric.name:
+        raise NasrepoError(f"The dataset {name} holds {dataset.metric.name}, not {request.metric}.")
+    if dataset.name in listed(request.also):
+        raise NasrepoError(f"A search of {name} cannot borrow from it: it pays for those labels.")
+    protocols = dataset.selection["protocols"]
+    tasks = {each.partition("/")[0] for each in protocols}
+    if request.task and task_name(request.task) not in tasks:
+        raise NasrepoError(f"The dataset {name} holds {', '.join(tasks)}, not {request.task}.")
+    if request.where or request.protocol or request.recipe or request.epochs:
+        raise NasrepoError(
+            f"The dataset {name} is frozen, so --where, --protocol, --recipe and --epochs cannot "
+            "narrow it. Make another dataset with them."
+        )
+    objectives = [dataset.metric.name, *request.named_metrics]
+    plan = make_plan(repository, request, dataset.search_space, protocols, objectives)
+    return replace(plan, dataset=dataset.name, lab=None, labs=[])
+
+
+def stored_plan(repository: Repository, request: Request) -> tuple[Plan, Protocol]:
+    """For results that others measure. What is left out is taken from the stored ones that fit."""
+    labs, named = request.labs, listed(request.protocol)
+    stored = repository.coverage()
+    space = request.space and repository.space(request.space).name
+    wanted = {
+        "space": listed(space or None),
+        "task": [task_name(name) for name in listed(request.task)],
+        "epochs": listed(request.epochs),
+        "recipe": listed(request.recipe),
+        "protocol": named,
+    }
+    fits = [
+        row
+        for row in stored.iter_rows(named=True)
+        if all(row[name] in values for name, values in wanted.items() if values)
+    ]
+    for name in set(named) - {row["protocol"] for row in fits}:
+        raise unknown(
+            "protocol", name, sorted({row["protocol"] for row in stored.iter_rows(named=True)})
+        )
+    objectives = request.named_metrics or [DEFAULT_METRIC]
+    if request.epochs is None or request.recipe is None:
+        # Unstated settings are never guessed from another lab's work.
+        fits = [row for row in fits if not labs or row["lab"] in labs or named]
+    having = [row for row in fits if row["metric"] == objectives[0]]
+    if not having and not request.named_metrics and (others := {row["metric"] for row in fits}):
+        raise NasrepoError(
+            f"The results that fit have no {DEFAULT_METRIC}, which a search optimises by default. "
+            f"Name another with --metric ({', '.join(sorted(others))})."
+        )
+    fits = having or (fits if named else [])
+    space = space or _only("space", fits)
+    protocols = named or listed(_only("protocol", fits) if fits else None)
+    if protocols:
+        first = [row for row in fits if row["protocol"] == protocols[0]]
+        lab = (
+            labs[0]
+            if labs
+            else first[0]["lab"]
+            if len({row["lab"] for row in first}) == 1
+            else None
+        )
+        protocol = Protocol.of(
+            first[0]["lab"], *(first[0][name] for name in ("task", "epochs", "recipe"))
+        )
+        if protocol.owner not in (None, lab):
+            raise NasrepoError(
+                f"The protocol {protocol.name} is {protocol.owner}'s own, not {lab}'s."
+            )
+    else:
+        lab, protocol = new_protocol(request)
+    plan = make_plan(
+        repository, request, repository.space(space), protocols or [protocol.name], objectives
+    )
+    return replace(plan, lab=lab), protocol
+
+
+def new_protocol(request: Request) -> tuple[str, Protocol]:
+    if not request.labs or request.task is None:
+        raise NasrepoError("Say who measures, and on what, with --lab and --task.")
+    require_at_least(1, number_of_epochs=request.epochs)
+    lab = request.labs[0]
+    return lab, Protocol.of(lab, request.task, request.epochs, request.recipe)
+
+
+def _only(name: str, fits: list[dict[str, str]]) -> str:
+    found = sorted({row[name] for row in fits})
+    if len(found) != 1:
+        several = f"Several {name}s fit ({', '.join(found)})" if found else "No stored result fits"
+        raise NasrepoError(f"{several}. Choose the {name} with --{name}.")
+    return found[0]
