@@ -18,7 +18,8 @@ from repo_core.protocols import checked_name
 from repo_core.repository import Repository
 from repo_core.selection import listed
 from search_driver import asking
-from search_driver.planning import Request, stored_plan
+from search_driver.planning import Request
+from search_driver.protocol_choice import require_open_to, selected_plan
 from search_driver.standing import SearchResult
 
 MAX_COUNT = 10_000
@@ -34,7 +35,7 @@ def create(
 ) -> SearchResult:
     name = checked_name("search", name)
     require_at_least(1, budget=budget)
-    plan, protocol = stored_plan(repository, Request(**request))
+    plan, protocol = selected_plan(repository, Request(**request))
     problem = prepare(repository, replace(plan, budget=budget, expiry=read_duration(expire)))
     known, _ = problem.results()
     store = repository.search_store
@@ -75,8 +76,7 @@ def tell(
     assert protocol is not None
     if (lab := lab or plan.lab) is None:
         raise NasrepoError(f"Several labs work under {protocol.name}. Name yours with --lab.")
-    if protocol.owner not in (None, lab):
-        raise NasrepoError(f"The protocol {protocol.name} is {protocol.owner}'s own, not {lab}'s.")
+    require_open_to(protocol, lab)
     if isinstance(results, Mapping):
         values = [float(value) for value in results.values()]
         results = pl.DataFrame({"arch": list(results), objective: values})

@@ -31,20 +31,18 @@ MODELS = {
     "giaug-mlp": "regressors:Perceptron",
     "giaug-svr": "regressors:SupportVectors",
 }
+_OURS = {name: EntryPoint(name, f"predictors.{at}", ENTRY_POINTS) for name, at in MODELS.items()}
 
 
 def available() -> dict[str, EntryPoint]:
     """Ours, then those that installed packages add."""
-    ours = {
-        name: EntryPoint(name, f"predictors.{path}", ENTRY_POINTS) for name, path in MODELS.items()
-    }
     added = {point.name: point for point in entry_points(group=ENTRY_POINTS)}
-    return ours | {name: point for name, point in added.items() if name not in ours}
+    return _OURS | {name: point for name, point in added.items() if name not in _OURS}
 
 
 def build(name: str, settings: Mapping[str, Any]) -> Predictor:
     """An unfitted predictor, with its settings checked against its defaults."""
-    known = available()
+    known = _OURS if name in _OURS else available()
     if name not in known:
         raise unknown("model", name, known)
     try:

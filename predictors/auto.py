@@ -58,23 +58,15 @@ class Auto(Predictor):
         return self
 
     def predict(self, graphs: Graphs) -> Array:
-        rows, blend = self._rows(graphs), self._state["blend"]
-
-        def score(at: Array) -> Array:
-            scores = (1 - blend) * self._process.mean(rows[at])
-            for weights in self._networks:
-                own = graph_network.forward(weights, graphs[at], rows[at])[0]
-                scores += blend / len(self._networks) * own
-            return scores
-
-        scores = _spread(score, len(graphs))
-        return np.where(self._is_dead(graphs), self._state["floor"], scores)
+        return self._scores(graphs, self._rows(graphs))
 
     def uncertainty(self, graphs: Graphs) -> Array:
+        return self._deviations(graphs, self._rows(graphs))
+
+    def forecast(self, graphs: Graphs) -> tuple[Array, Array]:
+        """Both of the above, for little more than the work of one."""
         rows = self._rows(graphs)
-        deviations = _spread(lambda at: self._process.deviation(rows[at]), len(graphs))
-        least = np.sqrt(self._process.variance * self._process.noise)
-        return np.where(self._is_dead(graphs), least, deviations)
+        return self._scores(graphs, rows), self._deviations(graphs, rows)
 
     def covariance(self, graphs: Graphs) -> Array:
         """How the errors of these graphs' scores go together."""
@@ -95,6 +87,24 @@ class Auto(Predictor):
         self._process = GaussianProcess(**unnested("process", state)[0])
         self._borrowed = [Auto().restore(space, each) for each in unnested("borrowed", state)]
         return self
+
+    def _scores(self, graphs: Graphs, rows: Array) -> Array:
+        blend = self._state["blend"]
+
+        def score(at: Array) -> Array:
+            scores = (1 - blend) * self._process.mean(rows[at])
+            for weights in self._networks:
+                own = graph_network.forward(weights, graphs[at], rows[at])[0]
+                scores += blend / len(self._networks) * own
+            return scores
+
+        scores = _spread(score, len(graphs))
+        return np.where(self._is_dead(graphs), self._state["floor"], scores)
+
+    def _deviations(self, graphs: Graphs, rows: Array) -> Array:
+        deviations = _spread(lambda at: self._process.deviation(rows[at]), len(graphs))
+        least = np.sqrt(self._process.variance * self._process.noise)
+        return np.where(self._is_dead(graphs), least, deviations)
 
     def _is_dead(self, graphs: Graphs) -> Array:
         return (graphs.n_edges == 0) & np.isfinite(self._state["floor"])

@@ -45,7 +45,7 @@ _OF_A_SET = {
     "the longest of them": (MIDDLE, LOW, LOW),
 }
 _N_GRAPH, _N_SET = len(_OF_THE_GRAPH), len(_OF_A_SET)
-_FEW_OPERATIONS = 10
+_FEW_OPERATIONS, _WORTH_A_THREAD = 10, 2000
 _FIRST = len(SHARED_OPERATIONS)
 _UNREACHED = 1e9
 
@@ -72,7 +72,9 @@ def describe(space: Space, canonical: Graphs) -> Features:
         ]
         return np.hstack([*found, np.log(space.costs(canonical[rows]), dtype=np.float32)])
 
-    shares = np.array_split(np.arange(len(canonical)), usable_cores())
+    shares = np.array_split(
+        np.arange(len(canonical)), min(usable_cores(), len(canonical) // _WORTH_A_THREAD + 1)
+    )
     values = np.concatenate(list(in_threads(describe_rows, shares)))
     prior = np.tile(np.append(prior, [LOW] * pairs**2), len(parts))
     return Features(values, np.append(prior, [MIDDLE] * (values.shape[1] - len(prior))))

@@ -31,6 +31,9 @@ def _controller() -> Any:
 
 def in_threads(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """`map` for functions that release the interpreter lock."""
+    if len(items := list(items)) == 1:
+        yield function(items[0])
+        return
     pool = ThreadPoolExecutor(usable_cores())
     try:
         yield from pool.map(function, items)

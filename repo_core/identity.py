@@ -44,6 +44,10 @@ class Architectures:
     graphs: Graphs
     keys: list[str]
 
+    def __add__(self, more: "Architectures") -> "Architectures":
+        graphs = Graphs.concatenate([self.graphs, more.graphs])
+        return Architectures(self.spellings + more.spellings, graphs, self.keys + more.keys)
+
     def __len__(self) -> int:
         return len(self.keys)
 

@@ -25,6 +25,10 @@ BUILT_IN = (
     Metric("train_accuracy", FRACTION, True),
     Metric("best_valid_accuracy", FRACTION, True),
     Metric("best_test_accuracy", FRACTION, True),
+    # Micro-averaged, for tasks with several labels a sample.
+    Metric("valid_f1", FRACTION, True),
+    Metric("test_f1", FRACTION, True),
+    Metric("train_f1", FRACTION, True),
     # On images that include, or may include, both the validation and the test set.
     Metric("heldout_accuracy", FRACTION, True),
     Metric("heldout_loss", "number", False),

@@ -23,7 +23,7 @@ class WorkerDiedError(NasrepoError):
     """One job took down every worker that it was given to."""
 
     def __init__(self) -> None:
-        super().__init__(f"Its worker died {_ATTEMPTS} times, perhaps for lack of memory.")
+        super().__init__(f"its worker died {_ATTEMPTS} times, perhaps for lack of memory")
 
 
 @dataclass(frozen=True)
@@ -132,9 +132,9 @@ def _on_ray(address: str, count: int | None) -> Iterator[Workers]:
     if ours:
         try:
             ray.init(address, logging_level="error")
-        except (ConnectionError, ValueError) as error:
+        except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
             raise NasrepoError(
-                f"No Ray cluster answers at {address} ({error}). Start one: ray start --head"
+                f"No Ray cluster can be joined at {address} ({error}). Start one: ray start --head"
             ) from None
     resources, tasks = ray.cluster_resources(), []
     count = count or max(int(resources.get("GPU") or resources.get("CPU", 1)), 1)

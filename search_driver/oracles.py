@@ -10,8 +10,9 @@ from repo_core.repository import Repository
 from repo_core.spaces import Space
 from search_driver.command import Command
 from search_driver.jobs import Evaluate
-from search_driver.planning import Request, stored_plan
+from search_driver.planning import Request
 from search_driver.pool import Measure
+from search_driver.protocol_choice import stated_plan
 
 
 def open_oracle(
@@ -23,9 +24,7 @@ def open_oracle(
 ) -> tuple[Plan, Protocol, Evaluate]:
     kind, _, rest = oracle.partition(":")
     if kind == "command":
-        if not request.labs:
-            raise NasrepoError("Each answer is stored as a run. Name its lab with --lab.")
-        plan, protocol = stored_plan(repository, request)
+        plan, protocol = stated_plan(repository, request)
         facts = {
             "space": plan.space,
             "task": protocol.task,

@@ -9,7 +9,7 @@ from repo_core.datasets import Dataset
 from repo_core.errors import NasrepoError, quote, require_at_least, unknown
 from repo_core.metrics import normal_name, read_limit
 from repo_core.plans import Plan
-from repo_core.protocols import Protocol, checked_name, task_name
+from repo_core.protocols import checked_name, task_name
 from repo_core.repository import Repository
 from repo_core.selection import listed
 from repo_core.spaces import Space
@@ -46,6 +46,10 @@ class Request:
     @property
     def named_metrics(self) -> list[str]:
         return [normal_name(name) for name in (*listed(self.metric), *listed(self.objective))]
+
+    @property
+    def objectives(self) -> list[str]:
+        return self.named_metrics or [DEFAULT_METRIC]
 
 
 def make_plan(
@@ -102,77 +106,3 @@ def dataset_plan(repository: Repository, request: Request, dataset: Dataset) -> 
     objectives = [dataset.metric.name, *request.named_metrics]
     plan = make_plan(repository, request, dataset.search_space, protocols, objectives)
     return replace(plan, dataset=dataset.name, lab=None, labs=[])
-
-
-def stored_plan(repository: Repository, request: Request) -> tuple[Plan, Protocol]:
-    """For results that others measure. What is left out is taken from the stored ones that fit."""
-    labs, named = request.labs, listed(request.protocol)
-    stored = repository.coverage()
-    space = request.space and repository.space(request.space).name
-    wanted = {
-        "space": listed(space or None),
-        "task": [task_name(name) for name in listed(request.task)],
-        "epochs": listed(request.epochs),
-        "recipe": listed(request.recipe),
-        "protocol": named,
-    }
-    fits = [
-        row
-        for row in stored.iter_rows(named=True)
-        if all(row[name] in values for name, values in wanted.items() if values)
-    ]
-    for name in set(named) - {row["protocol"] for row in fits}:
-        raise unknown(
-            "protocol", name, sorted({row["protocol"] for row in stored.iter_rows(named=True)})
-        )
-    objectives = request.named_metrics or [DEFAULT_METRIC]
-    if request.epochs is None or request.recipe is None:
-        # Unstated settings are never guessed from another lab's work.
-        fits = [row for row in fits if not labs or row["lab"] in labs or named]
-    having = [row for row in fits if row["metric"] == objectives[0]]
-    if not having and not request.named_metrics and (others := {row["metric"] for row in fits}):
-        raise NasrepoError(
-            f"The results that fit have no {DEFAULT_METRIC}, which a search optimises by default. "
-            f"Name another with --metric ({', '.join(sorted(others))})."
-        )
-    fits = having or (fits if named else [])
-    space = space or _only("space", fits)
-    protocols = named or listed(_only("protocol", fits) if fits else None)
-    if protocols:
-        first = [row for row in fits if row["protocol"] == protocols[0]]
-        lab = (
-            labs[0]
-            if labs
-            else first[0]["lab"]
-            if len({row["lab"] for row in first}) == 1
-            else None
-        )
-        protocol = Protocol.of(
-            first[0]["lab"], *(first[0][name] for name in ("task", "epochs", "recipe"))
-        )
-        if protocol.owner not in (None, lab):
-            raise NasrepoError(
-                f"The protocol {protocol.name} is {protocol.owner}'s own, not {lab}'s."
-            )
-    else:
-        lab, protocol = new_protocol(request)
-    plan = make_plan(
-        repository, request, repository.space(space), protocols or [protocol.name], objectives
-    )
-    return replace(plan, lab=lab), protocol
-
-
-def new_protocol(request: Request) -> tuple[str, Protocol]:
-    if not request.labs or request.task is None:
-        raise NasrepoError("Say who measures, and on what, with --lab and --task.")
-    require_at_least(1, number_of_epochs=request.epochs)
-    lab = request.labs[0]
-    return lab, Protocol.of(lab, request.task, request.epochs, request.recipe)
-
-
-def _only(name: str, fits: list[dict[str, str]]) -> str:
-    found = sorted({row[name] for row in fits})
-    if len(found) != 1:
-        several = f"Several {name}s fit ({', '.join(found)})" if found else "No stored result fits"
-        raise NasrepoError(f"{several}. Choose the {name} with --{name}.")
-    return found[0]

@@ -18,7 +18,7 @@ from search_driver.strategies.base import Proposal, Situation, Strategy, ranked,
 _FIRST_LABELS = int(os.environ.get("FIRST", 6))
 _MOST_LABELS = 998
 _RANDOM, _PARENTS, _CHILDREN, _CLIMBS = 600, 12, 40, 2
-_SHORTLIST = 400
+_SHORTLIST = 256
 _SAMPLES = 16
 _WIDE = float(os.environ.get("WIDE", 1))
 
@@ -55,14 +55,14 @@ class _Belief:
             self._model = situation.fit(situation.model, labels, rng, is_cost)
             self._own_marks = np.sort(self._model.predict(known.graphs)[present])
 
-    def score(self, cells: Architectures) -> Array:
-        if self._model is None:
-            return self.process.predict(cells.graphs)
-        return _mapped(self._model.predict(cells.graphs), self._own_marks, self._marks[0])
-
-    def free(self, cells: Architectures) -> Array:
-        measure = self._objective.measure
-        return self._objective.sign * measure(cells.spellings) if measure else np.array(np.nan)
+    def forecast(self, cells: Architectures) -> tuple[Array, Array, Array]:
+        """Scores, deviations, and the labels that cost no query (or NaN)."""
+        scores, deviations = self.process.forecast(cells.graphs)
+        if self._model is not None:
+            scores = _mapped(self._model.predict(cells.graphs), self._own_marks, self._marks[0])
+        measure, sign = self._objective.measure, self._objective.sign
+        free = sign * measure(cells.spellings) if measure else np.full(len(cells), np.nan)
+        return scores, deviations, free
 
     def labels(self, scores: Array) -> Array:
         return _mapped(scores, *self._marks)
@@ -78,26 +78,25 @@ class _Outlook:
         self._beliefs = [_Belief(situation, at, known, rng) for at in useful]
         self._rays = Rays(situation.labels[:, useful])
         self._reached = self._rays.reach(situation.labels[:, useful]).max(axis=0)
-        self._best = self._beliefs[0].known.max()
+        self._best = self._beliefs[0].known.max() + float(os.environ.get("XI", 0))
         quantiles = ndtri((np.arange(_SAMPLES) + 0.5) / _SAMPLES)
         self._normal = np.column_stack([rng.permutation(quantiles) for _ in useful])
 
     def gains(self, cells: Architectures) -> Array:
-        deviations = [belief.process.uncertainty(cells.graphs) for belief in self._beliefs]
-        return self._gains(*self._expected(cells), np.column_stack(deviations))
+        return self._gains(*self._forecast(cells))
 
     def in_turn(self, pending: list[str], cells: Architectures) -> Iterator[Proposal]:
         """Each choice is taken to come out as expected, which makes its like less promising."""
         count = len(cells)
-        cells = identify(self._space, pending + cells.spellings)
-        scores, free = self._expected(cells)
+        cells = identify(self._space, pending) + cells
+        scores, _, free = self._forecast(cells)
         covariances = np.stack([each.process.covariance(cells.graphs) for each in self._beliefs])
         left = np.ones(len(cells), bool)
         for turn in range(len(pending) + max(count // 8, 1)):
             at = turn
             if turn >= len(pending):
                 deviations = np.sqrt(covariances.diagonal(axis1=1, axis2=2).clip(1e-12)).T
-                at = int(np.where(left, self._gains(scores, free, deviations), -np.inf).argmax())
+                at = int(np.where(left, self._gains(scores, deviations, free), -np.inf).argmax())
                 yield Proposal(cells.keys[at], cells.spellings[at], float(scores[at, 0]))
             left[at] = False
             column = covariances[:, at] / np.sqrt(covariances[:, at, at, None].clip(1e-12))
@@ -106,16 +105,15 @@ class _Outlook:
             reach = self._rays.reach(self._labels(scores[at], free[at]))
             self._reached = np.maximum(self._reached, reach)
 
-    def _expected(self, cells: Architectures) -> tuple[Array, Array]:
-        scores = np.column_stack([belief.score(cells) for belief in self._beliefs])
-        free = [np.broadcast_to(belief.free(cells), len(cells)) for belief in self._beliefs]
-        return scores, np.column_stack(free)
+    def _forecast(self, cells: Architectures) -> Array:
+        """[kind, architecture, objective]"""
+        return np.stack([belief.forecast(cells) for belief in self._beliefs], axis=-1)
 
     def _labels(self, scores: Array, free: Array) -> Array:
         labels = [belief.labels(scores[..., at]) for at, belief in enumerate(self._beliefs)]
         return np.where(np.isnan(free), np.stack(labels, axis=-1), free)
 
-    def _gains(self, scores: Array, free: Array, deviations: Array) -> Array:
+    def _gains(self, scores: Array, deviations: Array, free: Array) -> Array:
         deviations = deviations * _WIDE
         if len(self._beliefs) == 1:
             z = (scores[:, 0] - self._best) / deviations[:, 0]
@@ -136,17 +134,14 @@ def _shortlist(
     if pool.whole is not None:
         cells = pool.whole[[at for at, key in enumerate(pool.whole.keys) if key not in taken]]
         return cells[np.argsort(-outlook.gains(cells))[:_SHORTLIST]] if len(cells) else cells
-    seen, found = set(taken), {}
     parents = [situation.known[at] for at in np.argsort(-merit(situation.labels))[:_PARENTS]]
-    batches = [pool.draw(_RANDOM, seen, rng)]
+    cells, gains = pool.draw(_RANDOM, taken, rng), np.empty(0)
     for _ in range(1 + _CLIMBS):
-        for cells in filter(len, [*batches, pool.around(parents, _CHILDREN, seen, rng)]):
-            seen.update(cells.keys)
-            rows = zip(outlook.gains(cells).tolist(), cells.spellings, strict=True)
-            found.update(zip(cells.keys, rows, strict=True))
-        best = [spelling for _, spelling in sorted(found.values(), reverse=True)]
-        batches, parents = [], best[: _PARENTS // 2]
-    return identify(pool.space, best[:_SHORTLIST])
+        cells += pool.around(parents, _CHILDREN, taken.union(cells.keys), rng)
+        if len(cells) > len(gains):
+            gains = np.append(gains, outlook.gains(cells[np.arange(len(gains), len(cells))]))
+        parents = [cells.spellings[at] for at in np.argsort(-gains)[: _PARENTS // 2]]
+    return cells[np.argsort(-gains)[:_SHORTLIST]]
 
 
 def _guided(situation: Situation, guide: Predictor, rng: np.random.Generator) -> Iterator[Proposal]:
