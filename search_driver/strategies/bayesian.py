@@ -19,7 +19,7 @@ _FIRST_LABELS = int(os.environ.get("FIRST", 6))
 _MOST_LABELS = 998
 _RANDOM, _PARENTS, _CHILDREN, _CLIMBS = 600, 12, 40, 2
 _SHORTLIST = 256
-_SAMPLES = 16
+_SAMPLES, _HOPEFUL = 16, 1.5
 _WIDE = float(os.environ.get("WIDE", 1))
 
 
@@ -83,20 +83,21 @@ class _Outlook:
         self._normal = np.column_stack([rng.permutation(quantiles) for _ in useful])
 
     def gains(self, cells: Architectures) -> Array:
-        return self._gains(*self._forecast(cells))
+        """Roughly, for a first sifting: with several objectives, from one hopeful sample."""
+        return self._gains(self._forecast(cells), np.full((1, 1), _HOPEFUL))
 
     def in_turn(self, pending: list[str], cells: Architectures) -> Iterator[Proposal]:
         """Each choice is taken to come out as expected, which makes its like less promising."""
         count = len(cells)
         cells = identify(self._space, pending) + cells
-        scores, _, free = self._forecast(cells)
+        scores, deviations, free = forecast = self._forecast(cells)
         covariances = np.stack([each.process.covariance(cells.graphs) for each in self._beliefs])
         left = np.ones(len(cells), bool)
         for turn in range(len(pending) + max(count // 8, 1)):
             at = turn
             if turn >= len(pending):
-                deviations = np.sqrt(covariances.diagonal(axis1=1, axis2=2).clip(1e-12)).T
-                at = int(np.where(left, self._gains(scores, deviations, free), -np.inf).argmax())
+                deviations[:] = np.sqrt(covariances.diagonal(axis1=1, axis2=2).clip(1e-12)).T
+                at = int(np.where(left, self._gains(forecast, self._normal), -np.inf).argmax())
                 yield Proposal(cells.keys[at], cells.spellings[at], float(scores[at, 0]))
             left[at] = False
             column = covariances[:, at] / np.sqrt(covariances[:, at, at, None].clip(1e-12))
@@ -113,12 +114,13 @@ class _Outlook:
         labels = [belief.labels(scores[..., at]) for at, belief in enumerate(self._beliefs)]
         return np.where(np.isnan(free), np.stack(labels, axis=-1), free)
 
-    def _gains(self, scores: Array, deviations: Array, free: Array) -> Array:
+    def _gains(self, forecast: Array, normal: Array) -> Array:
+        scores, deviations, free = forecast
         deviations = deviations * _WIDE
         if len(self._beliefs) == 1:
             z = (scores[:, 0] - self._best) / deviations[:, 0]
             return deviations[:, 0] * (z * ndtr(z) + np.exp(-z * z / 2) / np.sqrt(2 * np.pi))
-        samples = self._labels(scores[:, None] + deviations[:, None] * self._normal, free[:, None])
+        samples = self._labels(scores[:, None] + deviations[:, None] * normal, free[:, None])
         beyond = (
             self._rays.reach(samples) / self._reached.mean() - self._reached / self._reached.mean()
         )
