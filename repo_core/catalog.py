@@ -1,11 +1,14 @@
 """The small named things: spaces, protocols and metrics."""
 
+from contextlib import suppress
 from dataclasses import asdict
+from typing import Any
 
 import polars as pl
+from sqlalchemy import Table, select
 
 from repo_core import tables
-from repo_core.database import Session
+from repo_core.database import NotAllowedError, Session
 from repo_core.errors import NasrepoError, quote
 from repo_core.metrics import PER_DEVICE, Metric, Metrics
 from repo_core.protocols import Protocol, chance
@@ -35,21 +38,50 @@ _RUN_COUNTS = """
 _SPACE_IN_USE = """
     SELECT 1 WHERE EXISTS (SELECT 1 FROM nr_architecture WHERE space_id = :id)
                 OR EXISTS (SELECT 1 FROM nr_search WHERE space_id = :id)"""
+_UNCHECKED = ("definition", "created_by", "created_at")
 
 
-def space_id(session: Session, space: Space) -> int:
-    found = session.id_of(tables.space, space.name, definition=space.definition)
+def space_id(session: Session, space: Space, **signature: str) -> int:
+    found = session.id_of(tables.space, space.name, definition=space.definition, **signature)
     stored = session.execute("SELECT definition FROM nr_space WHERE id = :id", id=found).scalar()
     if not same_rules(stored, space.definition):
         raise NasrepoError(f"The space {space.name} was redefined meanwhile. Run this again.")
-    for code, name in enumerate(space.vocabulary):
-        session.execute(
-            "INSERT INTO nr_operation VALUES (:space, :code, :name) ON CONFLICT DO NOTHING",
-            space=found,
-            code=code,
-            name=name,
-        )
+    codes = dict(enumerate(space.vocabulary))
+    if not (named := stored_vocabulary(session, found)):
+        rows = pl.DataFrame({"code": list(codes), "name": space.vocabulary, "space_id": found})
+        session.append("nr_operation", rows)
+    elif named != codes:
+        raise _false_row(session, tables.space, found, "other operations than its own")
     return found
+
+
+def stored_vocabulary(session: Session, space: int) -> dict[int, str]:
+    query = f"SELECT code, name FROM nr_operation WHERE space_id = {space}"
+    return dict(session.execute(query).all())
+
+
+def agreed_id(session: Session, table: Table, name: str, **values: Any) -> int:
+    """Like `Session.id_of`, but another writer's row is relied on only if it has these values."""
+    number = session.id_of(table, name, **values)
+    require_values(session, table, number, **values)
+    return number
+
+
+def require_values(session: Session, table: Table, number: int, **values: Any) -> None:
+    stored = session.connection.execute(select(table).where(table.c.id == number)).one()._asdict()
+    for column, value in values.items():
+        if stored[column] != value and column not in _UNCHECKED:
+            found = f"{column} {quote(stored[column])}, not {quote(value)}"
+            raise _false_row(session, table, number, found)
+
+
+def _false_row(session: Session, table: Table, number: int, found: str) -> NasrepoError:
+    row = session.execute(f"SELECT * FROM {table.name} WHERE id = {number}").one()._asdict()
+    return NasrepoError(
+        f"The {table.name.removeprefix(tables.PREFIX)} {row.get('name') or row['digest']} is "
+        f"stored with {found}, as {row['login'] or row['created_by']} wrote it. "
+        "Have the repository's administrator run `nasrepo verify`."
+    )
 
 
 def add_space(session: Session, space: Space) -> None:
@@ -66,19 +98,29 @@ def add_space(session: Session, space: Space) -> None:
             )
         session.execute("DELETE FROM nr_operation WHERE space_id = :id", id=number)
     update = "UPDATE nr_space SET definition = :definition WHERE id = :id"
-    session.execute(update, definition=space.definition, id=number)
+    updated = session.execute(update, definition=space.definition, id=number).rowcount
+    if known and not updated and not same_rules(known.definition, space.definition):
+        raise NotAllowedError(f"The space {space.name} is another lab's. Choose another name.")
     space_id(session, space)
+    if updated and (known is None or known.definition != space.definition):
+        session.log("space add", space.name, "redefined" if known else "")
 
 
-def protocol_id(session: Session, protocol: Protocol) -> int:
-    number = session.id_of(
+def metric_id(session: Session, metric: Metric, **signature: str) -> int:
+    return agreed_id(session, tables.metric, **asdict(metric), **signature)
+
+
+def protocol_id(session: Session, protocol: Protocol, **signature: str) -> int:
+    number = agreed_id(
+        session,
         tables.protocol,
         protocol.name,
-        task_id=session.id_of(tables.task, protocol.task, chance=chance(protocol.task)),
+        task_id=agreed_id(session, tables.task, protocol.task, chance=chance(protocol.task)),
         epochs=protocol.epochs,
         recipe=protocol.recipe,
         definition=protocol.definition,
         lab_id=protocol.owner and session.id_of(tables.lab, protocol.owner),
+        **signature,
     )
     stored = session.execute(
         "SELECT definition FROM nr_protocol WHERE id = :id", id=number
@@ -94,8 +136,19 @@ def protocol_id(session: Session, protocol: Protocol) -> int:
 
 
 def stored_spaces(session: Session) -> Spaces:
-    rows = session.execute("SELECT name, definition FROM nr_space")
-    return Spaces(restore_space(name, definition) for name, definition in rows)
+    """One lab's false row must neither stop the others nor redefine their spaces."""
+    spaces = []
+    for name, definition in session.execute("SELECT name, definition FROM nr_space"):
+        with suppress(NasrepoError):  # `verify` reports it
+            spaces.append(checked_space(name, definition))
+    return Spaces(spaces)
+
+
+def checked_space(name: str, definition: str | None) -> Space:
+    space = restore_space(name, definition)
+    if space.name != name or (definition is not None and Spaces().find(name)):
+        raise NasrepoError(f"The space {quote(name)} takes the name of {space.name}.")
+    return space
 
 
 def stored_metrics(session: Session) -> Metrics:
@@ -111,7 +164,9 @@ def add_metric(session: Session, metric: Metric) -> None:
         raise NasrepoError(
             f"The metric {metric.name} is already defined otherwise; pick another name."
         )
-    session.id_of(tables.metric, **asdict(metric))
+    metric_id(session, metric)
+    if known is None:
+        session.log("metric add", metric.name, metric.unit)
 
 
 def stored_architectures(session: Session) -> dict[str, int]:

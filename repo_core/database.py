@@ -2,7 +2,8 @@
 
 import getpass
 import os
-from collections.abc import Iterator, Mapping
+import tempfile
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -14,9 +15,11 @@ import polars as pl
 from sqlalchemy import Connection, Engine, Table, insert, select, text
 from sqlalchemy.exc import DBAPIError
 
-from repo_core import versions
-from repo_core.backends.base import Backend, Rows
-from repo_core.errors import NasrepoError
+from repo_core import privileges, tables, versions
+from repo_core.backends import backend_for
+from repo_core.backends.base import FETCH_SIZE, Backend, Batches
+from repo_core.backends.base import NotAllowedError as NotAllowedError
+from repo_core.errors import NasrepoError, quote
 from repo_core.frames import frame_of
 from repo_core.progress import Progress, silent
 
@@ -35,9 +38,9 @@ class Session:
     def execute(self, statement: str, **parameters: Any) -> Any:
         return self.connection.execute(text(statement), parameters)
 
-    def stream(self, query: str) -> Iterator[tuple[list[str], Rows]]:
+    def stream(self, query: str, size: int = FETCH_SIZE) -> Batches:
         """Batches of rows. The text goes to the database as it is, so it may hold users' SQL."""
-        return self.backend.stream(self.connection, query)
+        return self.backend.stream(self.connection, query, size)
 
     def frame(self, query: str, schema: Mapping[str, Any] | None = None) -> pl.DataFrame:
         return frame_of(self.stream(query), schema)
@@ -50,8 +53,8 @@ class Session:
     def append(self, table: str, rows: pl.DataFrame) -> None:
         self.backend.append(self.connection, table, rows)
 
-    def analyze(self, *tables: str) -> None:
-        self.backend.analyze(self.connection, tables)
+    def analyze(self, *names: str) -> None:
+        self.backend.analyze(self.connection, names)
 
     def insert(self, table: Table, **values: Any) -> int:
         """Add a row, signed if its table takes that, and return its id."""
@@ -64,6 +67,22 @@ class Session:
         """The id of a named row, added if need be. Writers take turns, so none can race."""
         found = self.connection.scalar(select(table.c.id).where(table.c.name == name))
         return self.insert(table, name=name, **values) if found is None else found
+
+    def log(self, action: str, subject: str, detail: str = "") -> None:
+        """Record what leaves no signed row of its own."""
+        self.insert(tables.event, action=action, subject=subject, detail=detail)
+
+    def require_own(self, labs: Collection[str], remedy: str = "") -> None:
+        """Refuse, in plain words, what a server's rules would refuse to this login."""
+        query = "SELECT * FROM nr_login_lab WHERE login = current_user AND role <> 'curator'"
+        own = self.execute(query).first() if self.backend.is_server else None
+        if own and own.role != "lab":
+            raise NotAllowedError(f"The login {own.login} is read-only.")
+        if own and (others := sorted(set(labs) - {own.lab})):
+            raise NotAllowedError(
+                f"The login {own.login} writes only for the lab {quote(own.lab)}, not for "
+                f"{', '.join(map(quote, others))}. That takes a curator.{remedy}"
+            )
 
 
 @dataclass(frozen=True)
@@ -109,9 +128,12 @@ class Database:
         session.connection.commit()
         with session.connection.begin() as transaction:
             self.backend.begin_write(session.connection, self.progress)
-            if versions.stored_version(session.connection) is None:
+            before = versions.stored_version(session.connection)
+            if before is None:
                 self.backend.check_vacant(session.connection)
             yield
+            if self.backend.is_server and before not in (None, versions.HEAD):
+                privileges.refresh(session.connection)  # an upgrade brings new tables and views
             if not keep:
                 transaction.rollback()
 
@@ -127,6 +149,15 @@ class Database:
     def write(self) -> Iterator[Session]:
         with self.connect() as session, self.transaction(session):
             yield session
+
+    @contextmanager
+    def for_dry_run(self) -> Iterator["Database"]:
+        """This database, or a scratch one if a transaction would leave an empty file behind."""
+        if not self.backend.is_missing():
+            yield self
+            return
+        with tempfile.TemporaryDirectory() as folder:
+            yield Database(backend_for(Path(folder, "dry-run.db")), self.progress)
 
     def upgrade(self) -> Upgrade:
         """Create the schema or bring it up to date, after copying a SQLite file."""

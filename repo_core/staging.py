@@ -1,6 +1,6 @@
 """An import's rows in temporary tables, which take no lock on the repository."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -10,22 +10,25 @@ from repo_core.progress import Progress
 from repo_core.records import Records
 
 # Each source has its own range of numbers, so any number of them share the tables.
-_SPAN = 1 << 44
+SPAN = 1 << 44
+# Only a pull, whose rows come from many imports, fills the columns `..._id`.
 _TABLES = {
     "staged_cell": (
         "line {id}, key TEXT, operations TEXT, edges TEXT, digest TEXT, spelling TEXT, "
-        "depth INT, width INT, shortest_path INT, n_paths BIGINT"
+        "depth INT, width INT, shortest_path INT, n_paths BIGINT, space_id BIGINT, "
+        "import_id BIGINT"
     ),
-    "staged_alias": "line BIGINT, scheme TEXT, name TEXT",
+    "staged_alias": "line BIGINT, scheme TEXT, name TEXT, import_id BIGINT",
     "staged_run": (
         "run {id}, line BIGINT, protocol INT, replicate TEXT, seed BIGINT, is_mean BOOL, "
-        "ordinal TEXT, failure TEXT, environment TEXT"
+        "ordinal TEXT, failure TEXT, environment TEXT, lab_id BIGINT"
     ),
     "staged_value": (
-        "run BIGINT, line BIGINT, metric INT, value FLOAT8, tolerance FLOAT8, n_runs INT"
+        "run BIGINT, line BIGINT, metric INT, value FLOAT8, tolerance FLOAT8, n_runs INT, "
+        "import_id BIGINT"
     ),
-    "staged_curve": "run {id}, shape INT, points TEXT",
-    "staged_shape": "line BIGINT, shape INT, position INT, metric INT, epoch INT",
+    "staged_curve": "run BIGINT, shape INT, points TEXT, import_id BIGINT",
+    "staged_shape": "line BIGINT, shape INT, position INT, metric INT, epoch INT, import_id BIGINT",
     # Filled during the merge: from staged numbers to the repository's ids.
     "paired_run": "number BIGINT, id BIGINT, PRIMARY KEY (number, id)",
     **{
@@ -46,11 +49,7 @@ class Staged:
 
 
 def stage(session: Session, sources: Sequence[Records], progress: Progress) -> list[Staged]:
-    for table, columns in _TABLES.items():
-        columns = columns.format(id=_ID[session.connection.dialect.name])
-        session.execute(f"CREATE TEMPORARY TABLE {table} ({columns})")
-
-    staged = [Staged(each, n * _SPAN, (n + 1) * _SPAN - 1) for n, each in enumerate(sources)]
+    staged = [Staged(each, n * SPAN, (n + 1) * SPAN - 1) for n, each in enumerate(sources)]
     spools = [
         (table, spool, source.first)
         for source in staged
@@ -63,14 +62,29 @@ def stage(session: Session, sources: Sequence[Records], progress: Progress) -> l
             ("staged_shape", source.records.shapes),
         )
     ]
-    done, total = 0, sum(spool.n_rows for _, spool, _ in spools)
-    for table, spool, first in spools:
-        for batch in spool:
-            session.append(table, batch.with_columns(pl.col("^(line|run)$") + first))
-            done += len(batch)
-            progress("Staging", done, total)
+    batches = (
+        (table, batch.with_columns(pl.col("^(line|run)$") + first))
+        for table, spool, first in spools
+        for batch in spool
+    )
+    fill(session, batches, sum(spool.n_rows for _, spool, _ in spools), progress)
     if len(staged) > 1:  # or each source's merge would read the rows of all
         session.execute("CREATE INDEX staged_alias_line ON staged_alias (line)")
         session.execute("CREATE INDEX staged_value_run ON staged_value (run)")
-    session.analyze(*_TABLES)
+        session.execute("CREATE INDEX staged_curve_run ON staged_curve (run)")
     return staged
+
+
+def fill(
+    session: Session, batches: Iterable[tuple[str, pl.DataFrame]], total: int, progress: Progress
+) -> None:
+    """Create the tables, and put each batch in the one that it names."""
+    for table, columns in _TABLES.items():
+        columns = columns.format(id=_ID[session.connection.dialect.name])
+        session.execute(f"CREATE TEMPORARY TABLE {table} ({columns})")
+    done = 0
+    for table, batch in batches:
+        session.append(table, batch)
+        done += len(batch)
+        progress("Staging", done, max(total, 1))
+    session.analyze(*_TABLES)

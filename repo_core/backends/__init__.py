@@ -19,6 +19,8 @@ def backend_for(location: str | os.PathLike[str] | None) -> Backend:
     if location is None:
         location = os.environ.get("NASREPO_DB") or "nasrepo.db"
     text = os.fspath(location)
+    if "://" not in text and re.search(r"(^|\s)password\s*=", text):
+        raise NasrepoError("Name a server by its URL: postgresql://USER@HOST:PORT/NAME.")
     if "://" not in text and not re.match(r"postgres(ql)?:", text):
         return Sqlite(Path(text))
     try:

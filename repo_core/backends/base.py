@@ -8,16 +8,23 @@ from typing import Any, Protocol
 import polars as pl
 from sqlalchemy import Connection, Engine
 
+from repo_core.errors import NasrepoError
 from repo_core.progress import Progress
 
 Rows = Sequence[Sequence[Any]]
+Batches = Iterator[tuple[list[str], Rows]]
 FETCH_SIZE = 50_000
+
+
+class NotAllowedError(NasrepoError):
+    """The file is read-only, or the login may not write this."""
 
 
 class Backend(Protocol):
     name: str
     """The location as messages give it, without any password."""
     driver_error: type[Exception]
+    is_server: bool
 
     def engine(self, *, create: bool) -> Engine:
         """Connections that leave it to `begin_read` and `begin_write` to start transactions."""
@@ -34,7 +41,7 @@ class Backend(Protocol):
     def begin_write(self, connection: Connection, progress: Progress) -> None:
         """Start a transaction, once all other writers have finished."""
 
-    def stream(self, connection: Connection, query: str) -> Iterator[tuple[list[str], Rows]]:
+    def stream(self, connection: Connection, query: str, size: int) -> Batches:
         """Run one query; yield its column names with each batch of rows, at least once."""
 
     def append(self, connection: Connection, table: str, rows: pl.DataFrame) -> None:
@@ -50,9 +57,9 @@ class Backend(Protocol):
         """The error to raise in place of the driver's."""
 
 
-def fetch_batches(cursor: Any) -> Iterator[tuple[list[str], Rows]]:
+def fetch_batches(cursor: Any, size: int) -> Batches:
     """`Backend.stream` for a cursor that has run its query."""
     names = [column[0] for column in cursor.description or ()]
-    yield names, cursor.fetchmany(FETCH_SIZE)
-    while rows := cursor.fetchmany(FETCH_SIZE):
+    yield names, cursor.fetchmany(size)
+    while rows := cursor.fetchmany(size):
         yield names, rows

@@ -8,9 +8,10 @@ import polars as pl
 import psycopg
 from sqlalchemy import URL, Connection, Engine, NullPool, create_engine
 
-from repo_core.backends.base import FETCH_SIZE, Rows, fetch_batches
+from repo_core.backends.base import FETCH_SIZE, Batches, NotAllowedError, fetch_batches
 from repo_core.errors import NasrepoError
 from repo_core.progress import Progress
+from repo_core.tables import PREFIX
 
 _WRITE_LOCK = int.from_bytes(b"nasrepo")
 _CONNECT_SECONDS = "15"
@@ -20,6 +21,7 @@ _SETTINGS = "SET jit = off; SET work_mem = '64MB'; SET cursor_tuple_fraction = 1
 
 class Postgresql:
     driver_error: type[Exception] = psycopg.Error
+    is_server = True
 
     def __init__(self, url: URL) -> None:
         public = URL.create("postgresql", url.username, None, url.host, url.port, url.database)
@@ -49,19 +51,30 @@ class Postgresql:
         _raw(connection).execute(_SETTINGS)
         connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})")
 
-    def stream(self, connection: Connection, query: str) -> Iterator[tuple[list[str], Rows]]:
+    def stream(self, connection: Connection, query: str, size: int) -> Batches:
         # The server declares a cursor only for a single query: no COMMIT, SET or COPY gets by.
         with _raw(connection).cursor(name="nasrepo") as cursor:
-            yield from fetch_batches(cursor.execute(query.encode()))
+            yield from fetch_batches(cursor.execute(query.encode()), size)
 
     def append(self, connection: Connection, table: str, rows: pl.DataFrame) -> None:
-        statement = f"COPY {table} ({', '.join(rows.columns)}) FROM STDIN (FORMAT csv)"
+        run, columns = connection.exec_driver_sql, ", ".join(rows.columns)
+        if table.startswith(PREFIX) and run(f"SELECT row_security_active('{table}')").scalar():
+            # The server refuses COPY under row-level security, so the rows stop over.
+            run(f"CREATE TEMPORARY TABLE appended AS SELECT {columns} FROM {table} LIMIT 0")
+            self.append(connection, "appended", rows)
+            run(f"INSERT INTO {table} ({columns}) SELECT * FROM appended; DROP TABLE appended")
+            return
+        statement = f"COPY {table} ({columns}) FROM STDIN (FORMAT csv)"
         with _raw(connection).cursor().copy(statement.encode()) as copy:
             for part in rows.iter_slices(FETCH_SIZE):
                 copy.write(part.write_csv(include_header=False))
 
     def analyze(self, connection: Connection, tables: Sequence[str]) -> None:
-        connection.exec_driver_sql(f"ANALYZE {', '.join(tables)}")
+        steps = (
+            f"SELECT nr_analyze('{table}')" if table.startswith(PREFIX) else f"ANALYZE {table}"
+            for table in tables
+        )
+        connection.exec_driver_sql("; ".join(steps))
 
     def back_up(self, label: str) -> None:
         """A server's backups are its administrator's."""
@@ -71,7 +84,24 @@ class Postgresql:
         cause = (details.message_primary or " ".join(str(error).split())).rstrip(".")
         if isinstance(error, psycopg.errors.SyntaxError):
             cause += " (queries are read-only: one SELECT, WITH or VALUES)"
+        if isinstance(error, psycopg.errors.InsufficientPrivilege):
+            return NotAllowedError(
+                f"{self.name}: {cause}. A login reads once `nasrepo lab add` has let it in, and "
+                "writes only its own lab's rows, if any."
+            )
+        if _is_lost(error):
+            return NasrepoError(
+                f"{self.name}: the connection was lost ({cause}). No write is left half done; "
+                "run this again once the server is back."
+            )
         return NasrepoError(f"{self.name}: {cause}. {details.message_hint or ''}".strip())
+
+
+def _is_lost(error: Exception) -> bool:
+    if isinstance(error, psycopg.errors.AdminShutdown | psycopg.errors.CrashShutdown):
+        return True
+    # The client's own errors have no code. Those of connecting have the attempt's `pgconn`.
+    return type(error) is psycopg.OperationalError and not (error.sqlstate or error.pgconn)
 
 
 def _raw(connection: Connection) -> psycopg.Connection[Any]:

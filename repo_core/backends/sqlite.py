@@ -14,7 +14,7 @@ from typing import Any, cast
 import polars as pl
 from sqlalchemy import Connection, Engine, NullPool, create_engine
 
-from repo_core.backends.base import Rows, fetch_batches
+from repo_core.backends.base import Batches, NotAllowedError, fetch_batches
 from repo_core.errors import NasrepoError
 from repo_core.progress import Progress
 
@@ -29,10 +29,12 @@ _READING = {
     sqlite3.SQLITE_RECURSIVE,
 }
 _DESCRIBING = {"table_info", "table_xinfo", "table_list", "index_list", "index_info"}
+_CHECKING = {"integrity_check", "foreign_key_check"}
 
 
 class Sqlite:
     driver_error: type[Exception] = sqlite3.Error
+    is_server = False
 
     def __init__(self, path: Path) -> None:
         self.name = str(path)
@@ -88,8 +90,8 @@ class Sqlite:
         progress("Waiting for other writers", 0, 1)
         _when_free(_raw(connection), "BEGIN IMMEDIATE")
 
-    def stream(self, connection: Connection, query: str) -> Iterator[tuple[list[str], Rows]]:
-        yield from fetch_batches(_raw(connection).execute(query))
+    def stream(self, connection: Connection, query: str, size: int) -> Batches:
+        yield from fetch_batches(_raw(connection).execute(query), size)
 
     def append(self, connection: Connection, table: str, rows: pl.DataFrame) -> None:
         def insert(n_rows: int) -> str:
@@ -133,7 +135,11 @@ class Sqlite:
         if code == sqlite3.SQLITE_CORRUPT:
             return NasrepoError(f"{self.name} is damaged or cut short ({error}). Restore a copy.")
         if code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN):
-            return NasrepoError(f"{self.name}: {error}. Check its and its folder's permissions.")
+            return NotAllowedError(f"{self.name}: {error}. Check its and its folder's permissions.")
+        if code == sqlite3.SQLITE_FULL:
+            return NasrepoError(
+                f"The disk of {self.name}, or of $TMPDIR, is full. Nothing was changed."
+            )
         return NasrepoError(f"{self.name}: {str(error).rstrip('.')}.")
 
     def _not_a_repository(self) -> NasrepoError:
@@ -163,7 +169,7 @@ def _when_free(raw: sqlite3.Connection, statement: str) -> None:
 def _allow_reading(action: int, subject: str | None, *_: Any) -> int:
     allowed = (
         action in _READING
-        or (action == sqlite3.SQLITE_PRAGMA and str(subject).lower() in _DESCRIBING)
+        or (action == sqlite3.SQLITE_PRAGMA and str(subject).lower() in _DESCRIBING | _CHECKING)
         # Asked on the first use of a table-valued function, though nothing is written.
         or (action == sqlite3.SQLITE_UPDATE and subject == "sqlite_master")
     )

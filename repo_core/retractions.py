@@ -1,0 +1,147 @@
+"""Retractions: events that hide a run or an import, and events that undo them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+from uuid import uuid4
+
+import polars as pl
+
+from repo_core import conflicts, searches, tables
+from repo_core.database import Database, Session, id_list
+from repo_core.errors import NasrepoError, quote
+from repo_core.progress import note
+
+MAX_REASON_LENGTH = 2000
+_SHORTEST_PREFIX = 6
+_RUNS_AT_ONCE = 500
+_IMPORTS = """
+    SELECT i.id, i.digest, i.source, i.lab_id, l.name AS lab
+    FROM nr_import i JOIN nr_lab l ON l.id = i.lab_id ORDER BY i.id"""
+_STILL_SUPPLIED = """
+    SELECT DISTINCT i.digest, i.source
+    FROM nr_measurement m CROSS JOIN nr_standing_measurement o CROSS JOIN nr_import i
+    WHERE m.import_id IN ({}) AND o.run_id = m.run_id AND o.metric_id = m.metric_id
+      AND i.id = o.import_id ORDER BY 1"""
+
+
+@dataclass(frozen=True)
+class Target:
+    kind: str
+    """`import` or `run`."""
+    id: int
+    name: str
+    lab_id: int
+    lab: str
+
+    @classmethod
+    def of_import(cls, row: Any) -> "Target":
+        return cls("import", row.id, row.digest, row.lab_id, row.lab)
+
+
+def retract(database: Database, names: Sequence[str], reason: str, undo: bool) -> pl.DataFrame:
+    """Retract or restore all of them, or none. Returns what became of each."""
+    reason = reason.strip()
+    if not 0 < len(reason) <= MAX_REASON_LENGTH or not "".join(reason.split()).isprintable():
+        raise NasrepoError(f"Give the reason as text of 1 to {MAX_REASON_LENGTH:,} characters.")
+    with database.read() as session:
+        targets = _targets(session, [name.strip() for name in names])
+    with database.write() as session:
+        session.require_own({target.lab for target in targets})
+        changed = {each for each in targets if (restore if undo else hide)(session, each, reason)}
+        imports, runs = (
+            [each.id for each in changed if each.kind == kind] for kind in ("import", "run")
+        )
+        if undo and (found := conflicts.of_values(session, imports, runs)):
+            raise conflicts.ConflictError(
+                found, "Both would stand, so nothing was restored. Retract the other import first."
+            )
+        searches.settle_open(session)
+    with database.read() as session:
+        if imports and not undo:
+            for digest, source in session.execute(_STILL_SUPPLIED.format(id_list(imports))):
+                note(f"Some of these values still show: import {digest} ({source}) has them too.")
+        note_datasets(session)
+    done, idle = ("restored", "not retracted") if undo else ("retracted", "already retracted")
+    rows = [(each.kind, each.name, each.lab, done if each in changed else idle) for each in targets]
+    return pl.DataFrame(rows, ["kind", "name", "lab", "outcome"], orient="row")
+
+
+def hide(session: Session, target: Target, reason: str) -> bool:
+    """Whether it stood until now."""
+    if _standing(session, target):
+        return False
+    _record(session, target, reason, **{f"{target.kind}_id": target.id})
+    return True
+
+
+def restore(session: Session, target: Target, reason: str) -> bool:
+    """Whether it was retracted until now. Several repositories may each have done that."""
+    standing = _standing(session, target)
+    for number in standing:
+        _record(session, target, reason, undoes_id=number)
+    return bool(standing)
+
+
+def imports_named(session: Session, name: str) -> list[Any]:
+    """The imports of the file of this name, or whose id starts so."""
+    return [
+        row
+        for row in session.execute(_IMPORTS)
+        if row.source == name or (len(name) >= _SHORTEST_PREFIX and row.digest.startswith(name))
+    ]
+
+
+def note_datasets(session: Session) -> None:
+    for name, n_retracted in session.execute("SELECT dataset, n_retracted FROM datasets").all():
+        if n_retracted:
+            note(
+                f"The dataset {quote(name)} stays as it is, with {n_retracted:,} retracted "
+                f"row{'s' * (n_retracted > 1)}. Create a new one to leave them out."
+            )
+
+
+def _standing(session: Session, target: Target) -> list[int]:
+    query = f"SELECT id FROM nr_standing_retraction WHERE {target.kind}_id = {target.id}"
+    return list(session.execute(query).scalars())
+
+
+def _record(session: Session, target: Target, reason: str, **link: int) -> None:
+    session.insert(
+        tables.retraction, uuid=str(uuid4()), lab_id=target.lab_id, reason=reason, **link
+    )
+
+
+def _targets(session: Session, names: Sequence[str]) -> list[Target]:
+    if not names:
+        raise NasrepoError("Name a run or an import to retract.")
+    runs = _runs(session, sorted({name.partition("/")[0] for name in names if "/" in name}))
+    return list(dict.fromkeys(runs.get(name) or _import(session, name) for name in names))
+
+
+def _runs(session: Session, digests: Sequence[str]) -> dict[str, Target]:
+    """The runs of these spellings. One that a seed has since named keeps its old name too."""
+    found: dict[str, Target] = {}
+    for at in range(0, len(digests), _RUNS_AT_ONCE):
+        bound = {f"d{n}": digest for n, digest in enumerate(digests[at : at + _RUNS_AT_ONCE])}
+        for row in session.execute(
+            f"""SELECT r.*, l.name AS lab FROM nr_named_run r JOIN nr_lab l ON l.id = r.lab_id
+                WHERE r.digest IN ({", ".join(f":{name}" for name in bound)})""",
+            **bound,
+        ):
+            found[row.run] = Target("run", row.id, row.run, row.lab_id, row.lab)
+            found.setdefault(row.also_named, found[row.run])
+    return found
+
+
+def _import(session: Session, name: str) -> Target:
+    fitting = imports_named(session, name)
+    if not fitting:
+        raise NasrepoError(
+            f"There is no run or import {quote(name)}. `nasrepo log` lists the imports, and the "
+            "column `run` of the view `results` names the runs."
+        )
+    if len(fitting) > 1:
+        choices = ", ".join(f"{row.digest} (lab {row.lab})" for row in fitting[:10])
+        raise NasrepoError(f"{quote(name)} fits {len(fitting)} imports. Give ids: {choices}.")
+    return Target.of_import(fitting[0])
