@@ -76,13 +76,18 @@ class CuratedRepository(Repository):
         query: str | None = None,
         dataset: str | None = None,
         format: str | None = None,
+        bundle: bool = False,
         overwrite: bool = False,
         **select: Unpack[Select],
     ) -> int:
         """Write a query's rows, a dataset or the selected results (by default, all) to a file.
 
         Its name tells the format. Returns the number of rows, or of architectures, written.
+        A `bundle`, which `pull` takes in, has provenance too; its values are counted.
         """
         from nasrepo.exporting import export
 
+        if bundle and format not in (None, "bundle"):
+            raise NasrepoError("A bundle has a format of its own. Leave out --format.")
+        format = "bundle" if bundle else format
         return export(self._database, out, format, query, dataset, Selection(**select), overwrite)

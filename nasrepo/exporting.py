@@ -13,6 +13,9 @@ from nasrepo.new_files import new_file
 from repo_core import catalog, exports
 from repo_core.database import Database, Session
 from repo_core.errors import NasrepoError, quote, unknown
+from repo_core.exchange import bundles, stored
+from repo_core.exchange.cargo import read_headers
+from repo_core.exchange.gathering import gather
 from repo_core.progress import Progress
 from repo_core.selection import Selection
 from repo_core.spool import Spool
@@ -29,7 +32,7 @@ _CELL_TEXTS = {
     "official": graph_text.official_text,
     "genotypes": graph_text.genotypes_text,
 }
-FORMATS = (*_ROW_TEXTS, *_ROW_FILES, *_CELL_TEXTS, "graphml")
+FORMATS = (*_ROW_TEXTS, *_ROW_FILES, *_CELL_TEXTS, "graphml", "bundle")
 _SUFFIXES = {"py": "genotypes", "ndjson": "jsonl"}
 _SHEET_ROWS = 1_048_575
 
@@ -51,7 +54,13 @@ def export(
         raise NasrepoError("Export one of these: a query, a dataset or a selection of results.")
     if query is not None and not query.strip(" \t\r\n;"):
         raise NasrepoError("The query is empty. Try: SELECT * FROM results")
+    if kind == "bundle" and (query is not None or path.suffix.lower() == ".gz"):
+        raise NasrepoError(
+            "A bundle is packed already, and holds results or a dataset. Leave out --query and .gz."
+        )
     with new_file(path, overwrite) as file:
+        if kind == "bundle":
+            return _write_bundle(database, selection if is_selected else None, dataset, file)
         with database.read() as session:
             if dataset is not None:
                 query = exports.dataset_query(session, dataset)
@@ -93,6 +102,23 @@ class _Rows:
             yield pl.DataFrame(column.cast(self.schema[column.name]) for column in batch)
             done += len(batch)
             self.progress("Writing", done, max(len(self), 1))
+
+
+def _write_bundle(
+    database: Database, selection: Selection | None, dataset: str | None, file: IO[bytes]
+) -> int:
+    with database.read() as session:
+        source, is_whole = stored.Stored(session), True
+        if dataset is not None:
+            source, is_whole = stored.of_dataset(session, dataset), False
+        elif selection is not None:
+            source, is_whole = stored.of_selection(session, selection)
+        headers = read_headers(source)
+        headers["imports"] = headers["imports"].with_columns(pl.col("is_partial") | (not is_whole))
+        is_lean = dataset is not None or selection is not None
+        cargo = gather(source, headers, database.progress, lean=is_lean)
+    bundles.write(cargo, file, database.progress)
+    return cargo.rows["values"].n_rows
 
 
 def _write_architectures(session: Session, rows: _Rows, kind: str, file: IO[bytes]) -> int:

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, cast
 
 import polars as pl
+from sqlalchemy import URL, make_url
 
 from repo_core import catalog, privileges, tables
 from repo_core.database import Database, NotAllowedError, Session
 from repo_core.errors import NasrepoError, quote, unknown
 from repo_core.metrics import BUILT_IN
+from repo_core.protocols import checked_name
 from repo_core.spaces import SPACES
 
 if TYPE_CHECKING:
@@ -36,8 +38,10 @@ class Login:
     lab: str | None
 
 
-def named(name: str, login: str | None, role: str) -> Login:
+def named(database: Database, name: str, login: str | None, role: str) -> Login:
     """A lab's login is called after it, unless it is given another name."""
+    _require_server(database)
+    name = checked_name("lab", name)
     if role not in ROLES:
         raise unknown("role", role, ROLES)
     login = login or re.sub(r"[^a-z0-9-]+", "_", name.lower()).strip("_")
@@ -49,7 +53,12 @@ def named(name: str, login: str | None, role: str) -> Login:
     return Login(login, role, name if role == "lab" else None)
 
 
-def require_server(database: Database) -> None:
+def address(database: Database, login: str) -> URL:
+    """Where a login finds the repository."""
+    return make_url(database.backend.name).set(username=login)
+
+
+def _require_server(database: Database) -> None:
     if not database.backend.is_server:
         raise NasrepoError(
             f"{database.backend.name} is a file, which has no logins. Name a server with "
@@ -94,33 +103,34 @@ def add(session: Session, login: Login, password: str | None) -> None:
 
 
 def change_password(session: Session, name: str, password: str) -> None:
-    _set_password(session, _administered(session, name), password)
+    _require_administrator(session)
+    _set_password(session, name, password)
     session.log("lab password", name)
 
 
 def remove(session: Session, name: str) -> None:
     """The role stays on the server, where other databases may know it, but loses every right."""
-    update = "UPDATE nr_login SET role = 'removed' WHERE name = :name"
-    session.execute(update, name=_administered(session, name))
+    _require_administrator(session)
+    session.execute("UPDATE nr_login SET role = 'removed' WHERE name = :name", name=name)
     privileges.refresh(session.connection)
     session.log("lab remove", name)
 
 
-def listed(session: Session) -> pl.DataFrame:
+def listed(database: Database) -> pl.DataFrame:
+    _require_server(database)
     query = "SELECT login, role, lab FROM nr_login_lab WHERE role <> 'removed' ORDER BY login"
-    return session.frame(query, dict.fromkeys(("login", "role", "lab"), pl.String))
+    with database.read() as session:
+        return session.frame(query, dict.fromkeys(("login", "role", "lab"), pl.String))
+
+
+def require_listed(database: Database, name: str) -> None:
+    if name not in (names := listed(database)["login"].to_list()):
+        raise unknown("login", name, names)
 
 
 def _require_administrator(session: Session) -> None:
     if not session.execute(f"SELECT pg_has_role({_OWNER}, 'USAGE')").scalar():
         raise NotAllowedError("Only the administrator, who owns the tables, can change logins.")
-
-
-def _administered(session: Session, name: str) -> str:
-    _require_administrator(session)
-    if name not in (names := listed(session)["login"].to_list()):
-        raise unknown("login", name, names)
-    return name
 
 
 def _require_free(session: Session, login: Login, *, exists: bool) -> None:

@@ -42,7 +42,8 @@ _ADD = {
     "spelling": f"""
         (id, architecture_id, digest, text, import_id)
         SELECT line + :spelling, architecture_id, digest, spelling, coalesce(import_id, :import_id)
-        FROM ({_CELLS}) c WHERE true""",
+        FROM ({_CELLS}) c
+        WHERE NOT EXISTS (SELECT 1 FROM known_spelling k WHERE k.number = c.line)""",
     "alias": """
         (spelling_id, scheme, name, import_id)
         SELECT coalesce(k.id, n.line + :spelling), n.scheme, n.name,
@@ -145,11 +146,18 @@ class Added:
 
 
 def merge_rows(
-    session: Session, ids: Parameters, n_cells: int, n_runs: int, progress: Progress
+    session: Session,
+    ids: Parameters,
+    n_cells: int,
+    n_runs: int,
+    progress: Progress,
+    *,
+    look_first: bool = False,
 ) -> Added:
     """Add the staged rows from `first` to `last` that are new, and note the offsets in `ids`.
 
-    `ids` also has the `space`, `lab` and `import_id` of the rows that state none.
+    `ids` also has the `space`, `lab` and `import_id` of the rows that state none. `look_first`
+    keeps stored spellings and runs out of the INSERT, where a server would refuse another lab's.
     """
     staged = {"architecture": n_cells, "spelling": n_cells, "run": n_runs}
     for kind in staged:
@@ -158,6 +166,8 @@ def merge_rows(
     added: dict[str, int] = {}
     for done, (kind, rows) in enumerate(_ADD.items()):
         progress("Merging", done, len(_ADD))
+        if look_first and kind in staged:
+            _find(session, kind, ids)
         if kind == "run" and added["spelling"] < n_cells:
             _pair_by_ordinal(session, ids)
         statement = f"INSERT INTO nr_{kind} {rows} ON CONFLICT DO NOTHING"
@@ -165,8 +175,7 @@ def merge_rows(
         if added[kind] >= _ROWS_WORTH_ANALYZING:
             session.analyze(f"nr_{kind}")
         if kind in staged and added[kind] < staged[kind]:
-            session.execute(f"INSERT INTO known_{kind} {_FIND[kind]} ON CONFLICT DO NOTHING", **ids)
-            session.analyze(f"known_{kind}")
+            _find(session, kind, ids)
     if added["run"] < n_runs:
         session.execute(_NAME_BY_SEED, **ids)
     return Added(*(added[kind] for kind in ("architecture", "spelling", "run", "measurement")))
@@ -199,6 +208,11 @@ def count_new_values(session: Session, ids: Parameters) -> int:
 
 def count_retracted_runs(session: Session, ids: Parameters) -> int:
     return session.execute(_COUNT_RETRACTED_RUNS, **ids).scalar_one()
+
+
+def _find(session: Session, kind: str, ids: Parameters) -> None:
+    session.execute(f"INSERT INTO known_{kind} {_FIND[kind]} ON CONFLICT DO NOTHING", **ids)
+    session.analyze(f"known_{kind}")
 
 
 def _pair_by_ordinal(session: Session, ids: Parameters) -> None:

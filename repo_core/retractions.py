@@ -7,7 +7,7 @@ from uuid import uuid4
 
 import polars as pl
 
-from repo_core import conflicts, searches, tables
+from repo_core import conflicts, datasets, searches, tables
 from repo_core.database import Database, Session, id_list
 from repo_core.errors import NasrepoError, quote
 from repo_core.progress import note
@@ -84,21 +84,17 @@ def restore(session: Session, target: Target, reason: str) -> bool:
 
 
 def imports_named(session: Session, name: str) -> list[Any]:
-    """The imports of the file of this name, or whose id starts so."""
-    return [
-        row
-        for row in session.execute(_IMPORTS)
-        if row.source == name or (len(name) >= _SHORTEST_PREFIX and row.digest.startswith(name))
-    ]
+    return [row for row in session.execute(_IMPORTS) if names_import(name, row.digest, row.source)]
+
+
+def names_import(name: str, digest: str, source: str) -> bool:
+    """Whether it is the name of the import's file, or the start of its id."""
+    return name == source or (len(name) >= _SHORTEST_PREFIX and digest.startswith(name))
 
 
 def note_datasets(session: Session) -> None:
-    for name, n_retracted in session.execute("SELECT dataset, n_retracted FROM datasets").all():
-        if n_retracted:
-            note(
-                f"The dataset {quote(name)} stays as it is, with {n_retracted:,} retracted "
-                f"row{'s' * (n_retracted > 1)}. Create a new one to leave them out."
-            )
+    for name in session.execute("SELECT dataset FROM datasets ORDER BY 1").scalars().all():
+        datasets.note_if_retracted(session, name)
 
 
 def _standing(session: Session, target: Target) -> list[int]:

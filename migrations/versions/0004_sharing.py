@@ -201,7 +201,11 @@ FUNCTIONS = {
 def upgrade() -> None:
     for name, query in VIEWS.items():
         op.execute(f"CREATE VIEW {name} AS {query}")
-    if op.get_bind().dialect.name == "postgresql":
+    on_server = op.get_bind().dialect.name == "postgresql"
+    is_bound = "row_security_active(CAST('nr_search' AS regclass))"
+    own = f"NOT {is_bound} OR {CURATOR} OR {OUR_SEARCH}" if on_server else "true"
+    op.execute(f"CREATE VIEW nr_own_search AS SELECT id FROM nr_search WHERE {own}")
+    if on_server:
         create_functions()
         create_rules()
 

@@ -20,6 +20,10 @@ class NotAllowedError(NasrepoError):
     """The file is read-only, or the login may not write this."""
 
 
+class NotARepositoryError(NasrepoError):
+    """The file holds something else."""
+
+
 class Backend(Protocol):
     name: str
     """The location as messages give it, without any password."""

@@ -14,7 +14,7 @@ from typing import Any, cast
 import polars as pl
 from sqlalchemy import Connection, Engine, NullPool, create_engine
 
-from repo_core.backends.base import Batches, NotAllowedError, fetch_batches
+from repo_core.backends.base import Batches, NotAllowedError, NotARepositoryError, fetch_batches
 from repo_core.errors import NasrepoError
 from repo_core.progress import Progress
 
@@ -143,7 +143,7 @@ class Sqlite:
         return NasrepoError(f"{self.name}: {str(error).rstrip('.')}.")
 
     def _not_a_repository(self) -> NasrepoError:
-        return NasrepoError(
+        return NotARepositoryError(
             f"{self.name} is not a nasrepo repository. Name one, or a new file, with --db."
         )
 

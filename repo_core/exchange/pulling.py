@@ -1,0 +1,126 @@
+"""A pull from start to end: all of what is new, or nothing."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import polars as pl
+
+from repo_core import conflicts, retractions
+from repo_core.backends.base import Backend, NotARepositoryError
+from repo_core.conflicts import Conflict, ConflictError
+from repo_core.database import Database, NoRepositoryError
+from repo_core.errors import NasrepoError
+from repo_core.exchange import bundles, planning
+from repo_core.exchange.cargo import Headers, Source, read_headers
+from repo_core.exchange.gathering import gather
+from repo_core.exchange.stored import Stored
+
+_REMEDY = (
+    "Leave their side out with --skip NAME (an import, dataset, space, metric or protocol), or "
+    "retract the wrong import or run where it is stored."
+)
+
+
+@dataclass(frozen=True)
+class Pulled:
+    """What a pull added, or would add."""
+
+    source: str
+    imports: int = 0
+    architectures: int = 0
+    spellings: int = 0
+    runs: int = 0
+    values: int = 0
+    datasets: int = 0
+    retractions: int = 0
+    """With the events that undo one."""
+    spaces: int = 0
+    metrics: int = 0
+    restated: int = 0
+    """Imports and datasets that both sides had made, and whose provenance they now share."""
+    conflicts: pl.DataFrame = field(default_factory=lambda: conflicts.as_frame([]), compare=False)
+    """A dry run's: kind, name, ours and theirs."""
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {name: count for name, count in vars(self).items() if isinstance(count, int)}
+
+    @property
+    def refusal(self) -> str:
+        """Why the real pull would stop."""
+        found = [Conflict(*row) for row in self.conflicts.iter_rows()]
+        return f"{conflicts.described(found)}\n{_REMEDY}"
+
+    def __str__(self) -> str:
+        added = [
+            f"{count:,} {name.removesuffix('s' * (count == 1))}"
+            for name, count in self.counts.items()
+            if count
+        ]
+        return ", ".join(added) or "nothing new"
+
+
+def pull(
+    database: Database,
+    theirs: Backend,
+    labs: Sequence[str],
+    skip: Sequence[str],
+    dry_run: bool,
+) -> Pulled:
+    ours = _own_headers(database)
+    with _opened(theirs) as source:
+        pulled = Pulled(source.name)
+        plan = planning.plan(read_headers(source), ours, labs, skip)
+        if plan.is_empty:
+            return _unless_refused(pulled, plan.conflicts, dry_run)
+        cargo = gather(source, plan.headers, database.progress, lean=bool(labs))
+
+    from repo_core.exchange.storing import Storing
+
+    storing = Storing(source.name, cargo, plan, database.progress)
+    with ExitStack() as stack:
+        target = stack.enter_context(database.for_dry_run()) if dry_run else database
+        session = stack.enter_context(target.connect())
+        with target.transaction(session, keep=not dry_run):
+            counts, differing = storing.store(session)
+            pulled = _unless_refused(
+                Pulled(source.name, **counts), plan.conflicts + differing, dry_run
+            )
+            if any(counts.values()):
+                session.log("pull", source.name, str(pulled))
+            if counts.get("retractions") or counts.get("datasets"):
+                retractions.note_datasets(session)
+    return pulled
+
+
+def _unless_refused(pulled: Pulled, found: Sequence[Conflict], dry_run: bool) -> Pulled:
+    if found and not dry_run:
+        raise ConflictError(found, f"{_REMEDY} Nothing was pulled.")
+    return replace(pulled, conflicts=conflicts.as_frame(found))
+
+
+def _own_headers(database: Database) -> Headers:
+    try:
+        with database.read() as session:
+            return read_headers(Stored(session))
+    except NoRepositoryError:
+        return read_headers(None)
+
+
+@contextmanager
+def _opened(backend: Backend) -> Iterator[Source]:
+    path = Path(backend.name).expanduser()
+    if not backend.is_server and path.is_file() and bundles.is_bundle(path):
+        with bundles.opened(path, backend.name) as bundle:
+            yield bundle
+        return
+    try:
+        with Database(backend).read() as session:
+            yield Stored(session)
+    except (NoRepositoryError, NotARepositoryError):
+        raise NasrepoError(
+            f"There is no repository or bundle at {backend.name}. A results table goes in with "
+            "`nasrepo import`."
+        ) from None
