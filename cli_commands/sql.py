@@ -14,8 +14,9 @@ from cli_commands.options import prints_rows, repository
 def command(query: str) -> Any:
     """Run one read-only query; - reads it from standard input.
 
-    The views are architectures, vertices, edges, spellings, aliases, results, curves, imports,
-    datasets, dataset_rows, augmented_encodings and search_steps.
+    The views are results, curves, labels, lab_labels, leaderboard, lab_agreement, architectures,
+    structures, operation_counts, vertices, edges, spellings, aliases, imports, retractions, events,
+    writers, datasets, dataset_rows, augmented_encodings and search_steps.
 
     \b
     nasrepo sql "SELECT task, metric, max(value) FROM results GROUP BY task, metric"

@@ -20,29 +20,26 @@ _COLUMNS = {
     "import_id": pl.Int64,
     "value": pl.Float64,
 }
-_SINGLE_RUNS_STORED = """
-    SELECT 1 FROM nr_run u JOIN nr_standing_measurement w ON w.run_id = u.id
-    WHERE u.spelling_id = results.spelling_id AND u.protocol_id = results.protocol_id
-      AND u.lab_id = results.lab_id AND NOT u.is_mean AND u.failure IS NULL
-      AND w.metric_id = results.metric_id"""
-COUNTS = f"(NOT is_mean OR NOT EXISTS ({_SINGLE_RUNS_STORED}))"
-"""A stated mean yields to the same lab's single runs."""
 _WITH_SIZES = """(
     SELECT r.*, a.n_vertices, a.n_edges, a.n_edges > 0 AS connected
-    FROM nr_result r JOIN nr_architecture a ON a.id = r.architecture_id)"""
+    FROM nr_value r JOIN nr_architecture a ON a.id = r.architecture_id)"""
 
 
 def values_query(scope: Scope, columns: str, architectures: Iterable[int] | None = None) -> str:
     """The values that count, for all architectures or for those with the given ids."""
-    conditions = [scope.condition("space", "protocol", "lab", "metric"), "failure IS NULL", COUNTS]
+    conditions = [
+        scope.condition("space", "protocol", "lab", "metric"),
+        "failure IS NULL",
+        "counts",
+    ]
     if architectures is not None:
         conditions.append(f"architecture_id IN ({id_list(architectures)})")
     return results_query(columns, conditions, scope.where)
 
 
 def results_query(columns: str, conditions: list[str], where: str | None) -> str:
-    """The rows of `nr_result` that meet our own conditions and the user's `where`."""
-    rows = f"SELECT * FROM {_WITH_SIZES if where else 'nr_result'} results"
+    """The rows of `nr_value` that meet our own conditions and the user's `where`."""
+    rows = f"SELECT * FROM {_WITH_SIZES if where else 'nr_value'} results"
     # The user's condition has a query of its own, so it cannot loosen the others.
     outer = f" WHERE {where}\n" if where else ""
     return f"SELECT {columns} FROM ({rows} WHERE {' AND '.join(conditions)}) results{outer}"
