@@ -1,12 +1,13 @@
 """The best architectures of a selection."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 import polars as pl
 
 from repo_core import labels
 from repo_core.database import Session
 from repo_core.metrics import read_limit
+from repo_core.patterns import Pattern, matching
 from repo_core.selection import Scope, cost_scope
 
 _FIRST_CANDIDATES = 2_000
@@ -17,9 +18,14 @@ _ARCHITECTURE = """(
 
 
 def top(
-    session: Session, scope: Scope, count: int, limits: Mapping[str, str | float]
+    session: Session,
+    scope: Scope,
+    count: int,
+    limits: Mapping[str, str | float],
+    contains: Sequence[str] = (),
 ) -> pl.DataFrame:
     """rank, key, spelling, value, runs, spellings and each limited metric."""
+    patterns = [Pattern.read(scope.space, text) for text in contains]
     costs = [cost_scope(session, scope, name) for name in limits]
     bounds = [read_limit(c.metric, limit) for c, limit in zip(costs, limits.values(), strict=True)]
     sign = -1 if scope.metric.higher_is_better else 1
@@ -27,6 +33,8 @@ def top(
     for architectures, threshold in _candidates(
         session, scope, count, list(zip(costs, bounds, strict=True))
     ):
+        if patterns:
+            architectures = matching(session, scope.space, patterns, architectures)
         values = labels.read_values(session, scope, architectures)
         spellings = allowed = labels.per_spelling(values)
         for cost, bound in zip(costs, bounds, strict=True):
