@@ -6,13 +6,30 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 
+from nasrepo.new_files import new_file
 from repo_core.datasets import Dataset
 from repo_core.errors import NasrepoError, SpellingError, quote
 from repo_core.graphs import Array
 from repo_core.identity import identify
 
 _SHAPE = 'Write [{"train": [...], "test": [...]}, ...] with spellings or keys; "test" is optional.'
+
+
+def write_splits(rows: pl.DataFrame, path: str | os.PathLike[str], overwrite: bool) -> None:
+    """`rows` has split, part and key. A key stands for all of its spellings."""
+    splits = [
+        {
+            part: split.filter(part=part)["key"].unique(maintain_order=True).to_list()
+            for part in ("train", "test")
+        }
+        for split in rows.partition_by("split")
+    ]
+    if Path(path).suffix.lower() != ".json":
+        raise NasrepoError(f"Splits are written as JSON, so end the name in .json, unlike {path}.")
+    with new_file(Path(path).expanduser(), overwrite) as file:
+        file.write(f"{json.dumps(splits, indent=0)}\n".encode())
 
 
 def read_splits(

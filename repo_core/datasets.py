@@ -118,8 +118,8 @@ def sources(session: Session, name: str) -> pl.DataFrame:
            JOIN nr_import n ON n.id = u.import_id JOIN imports i ON i.import = n.digest""",
         id=header(session, name)[0],
     )
-    texts = dict.fromkeys(found.columns[:6], pl.String)
-    return found.cast({**texts, "retracted": pl.Boolean}).sort("lab", "source", "import")  # type: ignore[arg-type]
+    found = found.cast({pl.Null: pl.String}).cast({"retracted": pl.Boolean})
+    return found.sort("lab", "source", "import")
 
 
 def header(session: Session, name: str) -> Any:
