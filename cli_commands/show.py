@@ -12,8 +12,9 @@ _TWINS_SHOWN = 5
 @click.command("show")
 @click.argument("arch", metavar="ARCH|KEY")
 @space_option
+@click.option("--draw", metavar="FILE", help="Draw the cell instead: .svg, .png or .pdf.")
 @output_option
-def command(arch: str, space: str | None, output: str) -> None:
+def command(arch: str, space: str | None, draw: str | None, output: str) -> None:
     """Show an architecture's graph, spellings and results.
 
     Name it by a spelling, an official hash, a name, or at least 8 digits of its key. CSV and JSON
@@ -21,7 +22,12 @@ def command(arch: str, space: str | None, output: str) -> None:
 
     \b
     nasrepo show 010001000:input,conv3x3-bn-relu,output
+    nasrepo show 010001000:input,conv3x3-bn-relu,output --draw cell.svg
     """
+    if draw is not None:
+        repository().draw(arch, draw, space=space)
+        say(f"Wrote {draw}.")
+        return
     found = repository().show(arch, space)
     if output != "table":
         print_rows(found.results, output)
