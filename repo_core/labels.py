@@ -11,7 +11,7 @@ from repo_core.progress import note
 from repo_core.sampling import leanest_twins
 from repo_core.selection import Scope
 
-_COLUMNS = {
+COLUMNS = {
     "key": pl.String,
     "spelling": pl.String,
     "spelling_id": pl.Int64,
@@ -48,7 +48,7 @@ def results_query(columns: str, conditions: list[str], where: str | None) -> str
 def read_values(
     session: Session, scope: Scope, architectures: Iterable[int] | None = None
 ) -> pl.DataFrame:
-    return session.frame(values_query(scope, ", ".join(_COLUMNS), architectures), _COLUMNS)
+    return session.frame(values_query(scope, ", ".join(COLUMNS), architectures), COLUMNS)
 
 
 def per_spelling(values: pl.DataFrame) -> pl.DataFrame:

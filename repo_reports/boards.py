@@ -45,24 +45,37 @@ class Board:
 
     @cached_property
     def rows(self) -> pl.DataFrame:
-        """A row an architecture, the best first: `labels.per_architecture` and its cost."""
+        """A row an architecture, the best first: its label, spread, depth and cost."""
+        return self._labels.with_columns(cost=self._prices[0])
+
+    @cached_property
+    def _labels(self) -> pl.DataFrame:
         stored, metric = self.first.stored, self.first.metric
         values = pl.concat(each.runs for each in self.series)
         values = values.with_columns(stored.at(values)["key", "spelling"])
         spread = values.group_by("key").agg(spread=pl.std("value"))
-        values = values[
-            "key", "spelling", "spelling_id", "protocol_id", "run_id", "import_id", "value"
-        ]
-        scope = Scope(stored.space, metric, pl.DataFrame())
-        rows = labels.per_architecture(scope, labels.per_spelling(values)).join(spread, on="key")
-        cost = pl.Series([None] * len(rows), dtype=pl.Float64)
-        for each in self.costs:
-            stated = rows.join(each.spellings, "spelling_id", "left", maintain_order="left")
-            cost = cost.fill_null(stated["value_right"])
-        if self.cost.name == "params" and cost.is_null().all():
-            cost = stored.parameters(rows).replace(0, None)
-        rows = rows.with_columns(stored.at(rows)["depth"], cost=cost)
+        spellings = labels.per_spelling(values.select(*labels.COLUMNS))
+        rows = labels.per_architecture(Scope(stored.space, metric, pl.DataFrame()), spellings)
+        rows = rows.with_columns(stored.at(rows)["depth"]).join(spread, on="key")
         return rows.sort("value", "key", descending=[metric.higher_is_better, False])
+
+    @cached_property
+    def _prices(self) -> tuple[pl.Series, str]:
+        """Each label's cost and its origin. All share one, as protocols build different sizes."""
+        rows, offers = self._labels.select("spelling_id"), []
+        for protocol in dict.fromkeys(each.protocol for each in self.costs):
+            own = pl.concat(each.spellings for each in self.costs if each.protocol == protocol)
+            stated = own.group_by("spelling_id").agg(pl.mean("value"))
+            stated = rows.join(stated, on="spelling_id", how="left", maintain_order="left")
+            offers.append((stated["value"], f"as stated under {protocol}"))
+        for offer in offers:
+            if offer[0].count() >= len(rows) / 2:
+                return offer
+        if self.cost.name == "params":
+            computed = self.first.stored.parameters(rows).replace(0, None)
+            offers.append((computed, "computed for the space's standard network"))
+        nothing = pl.Series([None] * len(rows), dtype=pl.Float64), ""
+        return max(offers, key=lambda offer: offer[0].count(), default=nothing)
 
     def leaders(self) -> Iterator[dict[str, Any]]:
         best = self.rows.head(LEADERS)
@@ -118,7 +131,7 @@ class Board:
         if rows.is_empty() or metric == self.cost:
             return None
         cost = Axis.around(rows["cost"], self.cost.name, self.cost)
-        note = f"No network on the line is beaten by one as cheap.{tail}"
+        note = f"With {self.cost.name} {self._prices[1]}.{tail}"
         chart = Chart(
             f"{metric.name} against {self.cost.name}", cost, self._axis(rows["value"]), note
         )
@@ -130,7 +143,8 @@ class Board:
             f"{key[:8]}: {figure(value, metric)} at {figure(price, self.cost)}"
             for key, value, price in front["key", "value", "cost"].iter_rows()
         ]
-        chart.line(front["cost"], front["value"], CONTRAST, titles=titles, steps=True)
+        across, up = [*front["cost"], cost.high], [*front["value"], front["value"][-1]]
+        chart.line(across, up, CONTRAST, "Pareto front", titles, steps=True)
         return chart
 
     def _operations(self) -> Chart | None:
@@ -143,9 +157,9 @@ class Board:
         whole = pl.concat(lines.values())
         chart = Chart(
             "Operation effects",
-            Axis.around(whole["by"], "times that the operation is used", whole=True),
+            Axis.around(whole["by"], "uses of the operation", whole=True),
             self._axis(whole["median"]),
-            "The median of the architectures that use an operation so often, dead parts aside.",
+            "The median of the architectures with so many live copies of an operation.",
         )
         for name, line in lines.items():
             colour, titles = operation_colour(self.first.space, name), self._titles(line, name)
@@ -176,7 +190,7 @@ class Board:
             median=value.median(),
             high=value.quantile(0.75, "linear"),
         )
-        return quartiles.filter(pl.col("size") >= min(5, len(self.rows) // 10)).sort("by")
+        return quartiles.filter(pl.col("size") >= min(10, len(self.rows) // 10)).sort("by")
 
     def _titles(self, line: pl.DataFrame, name: str) -> list[str]:
         return [
@@ -211,4 +225,4 @@ def _costs(everything: Sequence[Series], ranked: Series, cost: Metric) -> list[S
         s for s in everything if (s.stored, s.task, s.metric) == (ranked.stored, ranked.task, cost)
     ]
     own = [each for each in same if each.protocol == ranked.protocol]
-    return own if own or cost.name == "train_time" else same
+    return own if cost.name == "train_time" else own + [each for each in same if each not in own]

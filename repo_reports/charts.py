@@ -16,7 +16,7 @@ from repo_reports.colours import ACCENT, WIRE
 from repo_reports.figures import count
 from repo_reports.svg import coordinates, svg, tag
 
-_LEFT, _RIGHT, _TOP, _BOTTOM = 56, 16, 10, 42
+_LEFT, _RIGHT, _TOP, _BOTTOM = 62, 16, 10, 42
 _SHADES = 5
 
 
@@ -61,7 +61,7 @@ class Axis:
             ticks = [
                 step * 10.0**power for power in powers[:: len(powers) // 9 + 1] for step in steps
             ]
-        locator = MaxNLocator(6, steps=[1, 2, 5, 10], integer=self.whole, min_n_ticks=1)
+        locator = MaxNLocator(8, steps=[1, 2, 5, 10], integer=self.whole, min_n_ticks=1)
         ticks = ticks or [round(float(x), 12) + 0 for x in locator.tick_values(self.low, self.high)]
         return [each for each in ticks if self.low <= each <= self.high]
 
@@ -93,9 +93,7 @@ class Chart:
     def cloud(self, x: ArrayLike, y: ArrayLike, colour: str = ACCENT) -> None:
         """A dot for each occupied square of a fine grid, the darker the more it holds."""
         inside = (abs(self.x.shares(x) - 0.5) <= 0.5) & (abs(self.y.shares(y) - 0.5) <= 0.5)
-        grid, size = (
-            (1, 5.5) if inside.sum() < 400 else (2, 3.4) if inside.sum() < 4000 else (3, 3.4)
-        )
+        grid, size = (1, 5.5) if inside.sum() < 400 else (2, 3.2)
         columns, rows = (np.rint(each[inside] / grid).astype(int) for each in self._place(x, y))
         squares, counts = np.unique(columns * self.height + rows, return_counts=True)
         shades = np.rint((_SHADES - 1) * np.log(counts) / np.log(counts.max(initial=8)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 from itertools import pairwise
+from math import inf
 from statistics import fmean
 
 import networkx as nx
@@ -35,7 +36,10 @@ def arrange(
     short = nx.DiGraph(step for route in routes.values() for step in pairwise(route))
     short.add_nodes_from(graph)
     layers = _untangled(short, layers)
-    return _heights(short, layers), routes
+    height = _heights(short, layers)
+    _straighten(height, layers, list(routes.values()))
+    top = min(height.values())
+    return {stop: each - top for stop, each in height.items()}, routes
 
 
 def _untangled(graph: nx.DiGraph, layers: list[list[Hashable]]) -> list[list[Hashable]]:
@@ -64,16 +68,34 @@ def _crossings(
 def _heights(graph: nx.DiGraph, layers: list[list[Hashable]]) -> dict[Hashable, float]:
     """Pull each stop towards its neighbours, as far as its layer's order leaves room."""
     height: dict[Hashable, float] = dict.fromkeys(graph, 0.0)
+    pulls = {stop: [*nx.all_neighbors(graph, stop)] or [stop] for stop in graph}
     for sweep in range(2 * _SWEEPS):
         for row in layers[::-1] if sweep % 2 else layers:
-            wanted = [
-                fmean(height[each] for each in [*nx.all_neighbors(graph, stop)] or [stop])
-                for stop in row
-            ]
-            sizes = [_WIRE_HEIGHT if isinstance(stop, tuple) else 1 for stop in row]
-            height |= dict(zip(row, _spaced(wanted, sizes), strict=True))
-    top = min(height.values())
-    return {stop: each - top for stop, each in height.items()}
+            wanted = [sum(height[each] for each in pulls[stop]) / len(pulls[stop]) for stop in row]
+            height |= dict(zip(row, _spaced(wanted, list(map(_size, row))), strict=True))
+    return height
+
+
+def _straighten(
+    height: dict[Hashable, float], layers: list[list[Hashable]], routes: list[list[Hashable]]
+) -> None:
+    """Level each long arc that has the room."""
+    below = {upper: lower for row in layers for upper, lower in pairwise(row)}
+    above = {lower: upper for upper, lower in below.items()}
+
+    def edges(stops: list[Hashable], beside: dict[Hashable, Hashable], side: int) -> list[float]:
+        others = (beside[stop] for stop in stops if stop in beside)
+        return [height[each] + side * (_size(each) + _WIRE_HEIGHT) / 2 for each in others]
+
+    for source, *stops, _ in routes * 3:  # an outer arc makes room for an inner one
+        least = max(edges(stops, above, 1), default=-inf)
+        most = min(edges(stops, below, -1), default=inf)
+        if least <= most + 1e-9:
+            height |= dict.fromkeys(stops, min(max(height[source], least), most))
+
+
+def _size(stop: Hashable) -> float:
+    return _WIRE_HEIGHT if isinstance(stop, tuple) else 1
 
 
 def _spaced(wanted: list[float], sizes: list[float]) -> list[float]:

@@ -17,7 +17,7 @@ from repo_core.datasets import Dataset
 from repo_core.survey import Series
 from repo_reports import figures
 from repo_reports.audit.findings import Finding
-from repo_reports.boards import Board
+from repo_reports.boards import LEADERS, Board
 from repo_reports.charts import Chart
 
 OPENING = '<!doctype html>\n<html lang="en" data-generator="nasrepo">'
@@ -67,7 +67,12 @@ def render(contents: Contents) -> str:
         date=datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC"),
         totals=_totals(contents),
         coverage=list(_coverage(contents.series)),
-        limits={"boards": MOST_BOARDS, "charts": MOST_CHARTS, "findings": MOST_FINDINGS},
+        limits={
+            "leaders": LEADERS,
+            "boards": MOST_BOARDS,
+            "charts": MOST_CHARTS,
+            "findings": MOST_FINDINGS,
+        },
     )
 
 
@@ -83,7 +88,7 @@ def _totals(contents: Contents) -> dict[str, int]:
         "run": _distinct(series, "run_id"),
         "protocol": len({each.protocol for each in series}),
         "lab": len({each.lab for each in series}),
-        "fault": sum(each.level == "fault" for each in contents.findings),
+        "audit fault": sum(each.level == "fault" for each in contents.findings),
     }
 
 

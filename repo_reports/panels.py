@@ -19,9 +19,9 @@ def agreement(pair: Pair) -> Chart:
     both = rows["value", "expected"].to_numpy()
     ranks = "" if pair.spearman is None else f"Spearman {pair.spearman:.3f}, "
     chart = Chart(
-        f"{series.protocol} against {other.protocol}",
-        Axis.around(both, other.lab, series.metric),
-        Axis.around(both, series.lab, series.metric),
+        f"{series.lab} against {other.lab}",
+        Axis.around(both, other.protocol, series.metric),
+        Axis.around(both, series.protocol, series.metric),
         f"{series.metric.name}: {ranks}offset {difference(pair.offset, series.metric)} over "
         f"{counted(len(rows), pair.per)}.",
         width=340,

@@ -1,12 +1,11 @@
 import os
-import shutil
-from contextlib import contextmanager
 from pathlib import Path
 
 import polars as pl
 import pytest
 
 import nasrepo
+from tests.browser import PROGRAM, chromium, opened
 from tests.samples import MACRO, NO_PATH, A, B, synthetic_results, write
 
 HOSTILE = "</script><img src=x onerror=alert(1)>\"'{{7*7}}"
@@ -15,27 +14,10 @@ QUICK = "giaug-tree:augment=false"
 
 @pytest.fixture(scope="module")
 def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    if program is None:
+    if PROGRAM is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=program, args=["--disable-gpu"])
-
-
-@contextmanager
-def opened(browser, file="report.html", **options):
-    """The page, which must request nothing, log nothing and open no dialog."""
-    url, events = Path(file).absolute().as_uri(), []
-    page = browser.new_page(**options)
-    page.on("request", lambda request: events.append(request.url))
-    for kind in ("console", "pageerror", "dialog"):
-        page.on(kind, lambda event: events.append(event))
-    page.goto(url)
-    yield page
-    page.close()
-    assert events == [url]
+    with chromium() as started:
+        yield started
 
 
 def column(table, number):
@@ -72,7 +54,7 @@ def test_every_section_tells_the_repositorys_figures(filled, shell, browser):
         board.get_by_role("button", name="params").click()
         assert [float(each.get_attribute("data-value")) for each in cells.all()] == sizes[::-1]
         page.get_by_role("button", name="cifar10/-/-@b").click()
-        assert "100 nasbench201 architectures from b" in board.inner_text()
+        assert "100 nasbench201 architectures, measured by b" in board.inner_text()
 
 
 def test_markup_stays_text(lite, browser):
