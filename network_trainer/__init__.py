@@ -1,1 +1,76 @@
-"""Spellings as torch modules; tasks, recipes and supernets. Internal: programs import `nasrepo`."""
+"""From a spelling to a trained network. Internal: programs import `nasrepo`.
+
+torch is optional, and slow to import, so it is loaded only by the calls here.
+"""
+
+import os
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from repo_core.errors import NasrepoError
+from repo_core.progress import Progress, silent
+from repo_core.protocols import checked_name
+from repo_core.spaces import Space
+
+if TYPE_CHECKING:
+    from network_trainer.supernets import Supernet
+    from network_trainer.trainer import Trainer
+
+PathLike = str | os.PathLike[str]
+DEFAULT_RECIPE = "proxy"
+_NEEDED = {"torch": "torch", "safetensors": "safetensors", "PIL": "pillow"}
+
+
+def require_torch() -> None:
+    if missing := [package for module, package in _NEEDED.items() if find_spec(module) is None]:
+        raise NasrepoError(
+            f"Networks and their training need {' and '.join(missing)}. Install that with "
+            f"`./run torch` in nasrepo's clone, or pip install {' '.join(missing)}."
+        )
+
+
+def open_trainer(
+    space: Space,
+    task: str,
+    lab: str,
+    *,
+    recipe: PathLike | None = None,
+    epochs: int | None = None,
+    data_dir: PathLike | None = None,
+    device: str | None = None,
+    eager: bool = False,
+    per_gpu: int | None = None,
+    weights: PathLike | None = None,
+    progress: Progress = silent,
+) -> "Trainer":
+    """Check the request, fetch the data, and return what trains spellings by it."""
+    require_torch()
+    from network_trainer.setups import Machine, Setup
+    from network_trainer.tensor_files import writable_folder
+    from network_trainer.trainer import MAX_PER_GPU, Trainer
+
+    if per_gpu is not None and not 1 <= per_gpu <= MAX_PER_GPU:
+        raise NasrepoError(f"From 1 to {MAX_PER_GPU} networks can share a GPU, not {per_gpu}.")
+    lab, machine = checked_name("lab", lab), Machine.of(data_dir, device, eager)
+    setup = Setup.of(space, task, recipe or DEFAULT_RECIPE, epochs, machine, progress)
+    folder = None if weights is None else writable_folder(Path(weights))
+    return Trainer(setup, lab, machine, folder, per_gpu)
+
+
+def open_supernet(
+    file: PathLike,
+    lab: str,
+    *,
+    data_dir: PathLike | None = None,
+    device: str | None = None,
+    eager: bool = False,
+    progress: Progress = silent,
+) -> "Supernet":
+    """What scores spellings with a supernet's weights. The file knows its space and task."""
+    require_torch()
+    from network_trainer.setups import Machine
+    from network_trainer.supernets import Supernet
+
+    machine, path = Machine.of(data_dir, device, eager), Path(file).expanduser().absolute()
+    return Supernet.open(path, checked_name("lab", lab), machine, progress)

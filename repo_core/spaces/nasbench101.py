@@ -33,7 +33,7 @@ class NasBench101(VertexSpace):
         stem, classifier = 3 * 9 * 128 + 2 * 128, 512 * 10 + 10
         total = np.tile([stem + classifier, 0], (len(canonical), 1))
         for first_input, channels, side in ((128, 128, 32), (128, 256, 16), (256, 512, 8)):
-            width = _channels(canonical, channels)
+            width = vertex_widths(canonical, channels)
             convolutions = (kernel_area * width + 2 * (kernel_area > 0)) * width
             projections = from_input * width * (first_input + 2 * channels + 3 * 2)
             stack = (3 * convolutions + projections).sum(axis=1, keepdims=True)
@@ -63,7 +63,7 @@ class NasBench101(VertexSpace):
         return digest(sorted(state))
 
 
-def _channels(graphs: Graphs, total: int) -> Array:
+def vertex_widths(graphs: Graphs, total: int) -> Array:
     """Each vertex's width in a cell with `total` output channels."""
     is_output = graphs.operations == OUTPUT
     feeds = (graphs.adjacency * is_output[:, None]).any(axis=2) & (graphs.operations != INPUT)

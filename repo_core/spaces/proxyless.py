@@ -8,8 +8,8 @@ import numpy as np
 from repo_core.graphs import INPUT, Array, Graphs
 from repo_core.spaces.chains import ChainSpace
 
-_BLOCKS = {f"k{kernel}e{ratio}": (kernel, ratio) for kernel, ratio in product((3, 5, 7), (3, 6))}
-_STAGES = (4, 4, 4, 4, 4, 1)
+BLOCKS = {f"k{kernel}e{ratio}": (kernel, ratio) for kernel, ratio in product((3, 5, 7), (3, 6))}
+STAGES = (4, 4, 4, 4, 4, 1)
 # The channels and the side of the image before the first stage, and after each.
 _SHAPES = ((16, 112), (24, 56), (40, 28), (80, 14), (96, 14), (192, 7), (320, 7))
 _STEM, _HEAD, _CLASSES = 32, 1280, 1000
@@ -20,11 +20,11 @@ class Proxyless(ChainSpace):
     opens_with_skip = numbered = False
 
     def __init__(self) -> None:
-        super().__init__("proxyless", (*_BLOCKS, "identity"), sum(_STAGES), _STAGES, ("identity",))
+        super().__init__("proxyless", (*BLOCKS, "identity"), sum(STAGES), STAGES, ("identity",))
         self.gene_of["zero"] = self.gene_of["skip"] = self.gene_of["identity"]
         self._costs = np.zeros((len(self.vocabulary), 2), np.int64)
         self._costs[INPUT] = _skeleton()
-        for name, (kernel, ratio) in _BLOCKS.items():
+        for name, (kernel, ratio) in BLOCKS.items():
             self.gene_of[f"{kernel}x{kernel}_mbconv{ratio}"] = self.gene_of[name]
             self.gene_of[f"mb{ratio}_k{kernel}"] = self.gene_of[name]
             for stage, shape in enumerate(_SHAPES[1:], 1):
@@ -34,7 +34,7 @@ class Proxyless(ChainSpace):
                         self._costs[self.vocabulary.index(vertex)] = cost
 
     def recognises(self, text: str) -> bool:
-        return any(name in text.lower() for name in (*_BLOCKS, "_mbconv")) or super().recognises(
+        return any(name in text.lower() for name in (*BLOCKS, "_mbconv")) or super().recognises(
             text
         )
 
