@@ -1,6 +1,5 @@
 """Bayesian optimisation over `auto`: the highest expected gain, in value or in hypervolume."""
 
-import os
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import cast
@@ -15,12 +14,13 @@ from repo_core.identity import Architectures, identify
 from search_driver.pareto import Rays, merit
 from search_driver.strategies.base import Proposal, Situation, Strategy, ranked, teaches
 
-_FIRST_LABELS = int(os.environ.get("FIRST", 6))
+_FIRST_LABELS = 6
 _MOST_LABELS = 998
 _RANDOM, _PARENTS, _CHILDREN, _CLIMBS = 600, 12, 40, 2
 _SHORTLIST = 256
 _SAMPLES, _HOPEFUL = 16, 1.5
-_WIDE = float(os.environ.get("WIDE", 1))
+_BOLDNESS = 2
+"""A single best is found sooner by overrating the deviations. A front explores by itself."""
 
 
 class Bayesian(Strategy):
@@ -43,7 +43,9 @@ class Bayesian(Strategy):
 class _Belief:
     """One objective: a score and its deviation for any architecture."""
 
-    def __init__(self, situation: Situation, at: int, known: Architectures, rng) -> None:
+    def __init__(
+        self, situation: Situation, at: int, known: Architectures, rng: np.random.Generator
+    ) -> None:
         labels, self._objective = situation.labels[:, at], situation.objectives[at]
         is_cost, present = self._objective.metric.is_cost, np.isfinite(labels)
         self.process = cast(Auto, situation.fit("auto", labels, rng, is_cost))
@@ -78,7 +80,7 @@ class _Outlook:
         self._beliefs = [_Belief(situation, at, known, rng) for at in useful]
         self._rays = Rays(situation.labels[:, useful])
         self._reached = self._rays.reach(situation.labels[:, useful]).max(axis=0)
-        self._best = self._beliefs[0].known.max() + float(os.environ.get("XI", 0))
+        self._best = self._beliefs[0].known.max()
         quantiles = ndtri((np.arange(_SAMPLES) + 0.5) / _SAMPLES)
         self._normal = np.column_stack([rng.permutation(quantiles) for _ in useful])
 
@@ -116,10 +118,10 @@ class _Outlook:
 
     def _gains(self, forecast: Array, normal: Array) -> Array:
         scores, deviations, free = forecast
-        deviations = deviations * _WIDE
         if len(self._beliefs) == 1:
-            z = (scores[:, 0] - self._best) / deviations[:, 0]
-            return deviations[:, 0] * (z * ndtr(z) + np.exp(-z * z / 2) / np.sqrt(2 * np.pi))
+            width = _BOLDNESS * deviations[:, 0]
+            z = (scores[:, 0] - self._best) / width
+            return width * (z * ndtr(z) + np.exp(-z * z / 2) / np.sqrt(2 * np.pi))
         samples = self._labels(scores[:, None] + deviations[:, None] * normal, free[:, None])
         beyond = (
             self._rays.reach(samples) / self._reached.mean() - self._reached / self._reached.mean()

@@ -1,0 +1,29 @@
+"""200 times `kill -9`, at seeded moments of import, pull, dataset create and retract."""
+
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import chdir
+
+from benchmarks.measuring import Figure
+from tests import kills, postgres
+
+_REPOSITORIES, _ROUNDS = 5, 5
+
+
+def run() -> Iterator[Figure]:
+    yield _measure("SQLite", lambda: "killed.db")
+    if programs := postgres.server_programs():
+        with postgres.server(programs, durable=True) as server:
+            yield _measure("PostgreSQL", server)
+
+
+def _measure(name: str, new_location: Callable[[], str]) -> Figure:
+    outcomes: Counter[str] = Counter()
+    for seed in range(_REPOSITORIES):
+        with chdir(tempfile.mkdtemp(dir=".")):
+            outcomes += kills.survive(new_location(), _ROUNDS, seed)
+    return (
+        f"{outcomes.total()} kills, {name}",
+        f"{outcomes['undone']} writes undone and {outcomes['done']} complete; none in between",
+    )
