@@ -75,5 +75,6 @@ def _clean() -> Iterator[Figure]:
     )
     yield (
         "the two real labs",
-        f"offset {100 * row['offset']:+.2f} points, Spearman {row['spearman']:.4f} over {row['count']:,} spellings",
+        f"offset {100 * row['offset']:+.2f} points, "
+        f"Spearman {row['spearman']:.4f} over {row['count']:,} spellings",
     )

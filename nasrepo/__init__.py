@@ -19,21 +19,31 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from repo_core.errors import NasrepoError
-from repo_core.progress import Progress
+from nasrepo.clashes import refuse_clashes
+
+refuse_clashes()
+# OpenMP's threads spin while they wait. By default that is so long that a single busy core makes
+# torch and LightGBM many times slower.
+os.environ.setdefault("GOMP_SPINCOUNT", "1000")
 
 if TYPE_CHECKING:
     from nasrepo.cells import from_networkx, key, sample, to_networkx
+    from nasrepo.downloading import download, downloads
     from nasrepo.importing import ImportSummary
-    from nasrepo.models import Model, list_models, load_model
+    from nasrepo.models import Model, list_models, load_model, register_model
+    from nasrepo.networks import list_recipes, load_network, network, recipe_text
     from nasrepo.repository import Repository
     from predictors.base import Predictor, Training
+    from repo_core.conflicts import ConflictError
     from repo_core.datasets import Dataset
+    from repo_core.errors import NasrepoError
     from repo_core.lookup import Architecture
+    from repo_core.progress import Progress
     from search_driver.standing import SearchResult
 
 __all__ = [
     "Architecture",
+    "ConflictError",
     "Dataset",
     "ImportSummary",
     "Model",
@@ -42,11 +52,18 @@ __all__ = [
     "Repository",
     "SearchResult",
     "Training",
+    "download",
+    "downloads",
     "from_networkx",
     "key",
     "list_models",
+    "list_recipes",
     "load_model",
+    "load_network",
+    "network",
     "open",
+    "recipe_text",
+    "register_model",
     "sample",
     "to_networkx",
 ]
@@ -54,18 +71,22 @@ __all__ = [
 # Loaded on first use, so that `import nasrepo` costs next to nothing.
 _HOMES = {
     "nasrepo.cells": ("from_networkx", "key", "sample", "to_networkx"),
+    "nasrepo.downloading": ("download", "downloads"),
     "nasrepo.importing": ("ImportSummary",),
-    "nasrepo.models": ("Model", "list_models", "load_model"),
-    "predictors.base": ("Predictor", "Training"),
+    "nasrepo.models": ("Model", "list_models", "load_model", "register_model"),
+    "nasrepo.networks": ("list_recipes", "load_network", "network", "recipe_text"),
     "nasrepo.repository": ("Repository",),
+    "predictors.base": ("Predictor", "Training"),
+    "repo_core.conflicts": ("ConflictError",),
     "repo_core.datasets": ("Dataset",),
+    "repo_core.errors": ("NasrepoError",),
     "repo_core.lookup": ("Architecture",),
     "search_driver.standing": ("SearchResult",),
 }
 
 
 def open(
-    location: str | os.PathLike[str] | None = None, *, progress: Progress | None = None
+    location: str | os.PathLike[str] | None = None, *, progress: "Progress | None" = None
 ) -> "Repository":
     """The repository at a path or `postgresql://` URL; by default `$NASREPO_DB` or `nasrepo.db`.
 

@@ -9,6 +9,7 @@ import polars as pl
 from importers import hpo_bench
 from nasrepo.repository import Repository
 from repo_core.repository import Select
+from search_driver.standing import SearchResult
 
 LAB = "nasbench201"
 SELECTION: Select = {
@@ -20,7 +21,7 @@ SELECTION: Select = {
     "recipe": "standard",
 }
 EVERYTHING, SAMPLE, SEARCH = "demo-all", "demo-sample", "demo"
-LABELS, QUERIES = 200, 60
+LABELS, FINALISTS, QUERIES = 200, 10, 60
 
 
 @dataclass(frozen=True)
@@ -82,10 +83,20 @@ def run(repository: Repository, model_file: Path) -> Iterator[Step]:
         f"reaches {auto:.2f} (means of 2 splits).",
     )
 
-    found = repository.search(SEARCH, oracle=f"dataset:{EVERYTHING}", budget=QUERIES)
+    oracle = f"dataset:{EVERYTHING}"
+    genetic = repository.search(
+        f"{SEARCH}-giaug", oracle=oracle, budget=FINALISTS, strategy="giaug", model_file=model_file
+    )
+    found = repository.search(SEARCH, oracle=oracle, budget=QUERIES)
     yield Step(
         "Search",
-        f"With {len(found.steps)} queries, Bayesian optimisation found a network with "
-        f"{found.value:.2%} validation accuracy, rank {found.rank:,} of {found.out_of:,}:\n"
-        f"{found.spelling}",
+        f"GIAug's genetic algorithm searched that predictor. The best of its {FINALISTS} "
+        f"finalists has {_outcome(genetic)}\n"
+        f"The default, Bayesian optimisation, started with no labels. After {QUERIES} queries it "
+        f"has {_outcome(found)}",
     )
+
+
+def _outcome(found: SearchResult) -> str:
+    place = f"rank {found.rank:,} of {found.out_of:,}"
+    return f"{found.value:.2%} validation accuracy, {place}:\n{found.spelling}"

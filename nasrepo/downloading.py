@@ -5,20 +5,17 @@ import os
 import re
 from dataclasses import dataclass
 from functools import partial
-from http import HTTPStatus
-from http.client import HTTPException, HTTPResponse
+from http.client import HTTPException
 from pathlib import Path
-from urllib.error import HTTPError
-from urllib.request import Request, urlopen
 
 import polars as pl
 
 from importers.official_files import OFFICIAL_FILES, OfficialFile
 from repo_core.errors import NasrepoError, quote, unknown
+from repo_core.fetching import receive
 from repo_core.progress import Progress, silent
 
 _CHUNK = 1 << 20
-_PATIENCE_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -81,7 +78,7 @@ def _fetch(address: str, path: Path, official: OfficialFile, progress: Progress)
     """The file takes its name only once it is complete and checked."""
     part, version = (path.with_name(path.name + suffix) for suffix in (".part", ".part.version"))
     try:
-        _receive(address, part, version, progress)
+        receive(address, part, version, progress)
     except (OSError, HTTPException, ValueError) as error:
         kept = f"{part.stat().st_size:,} bytes are kept; run" if part.exists() else "Run"
         raise NasrepoError(
@@ -97,40 +94,6 @@ def _fetch(address: str, path: Path, official: OfficialFile, progress: Progress)
     part.replace(path)
     version.unlink(missing_ok=True)
     return check
-
-
-def _receive(address: str, part: Path, version: Path, progress: Progress) -> None:
-    done = part.stat().st_size if part.exists() else 0
-    with _request(address, done, version.read_text() if version.exists() else "") as response:
-        if response.headers.get_content_type() == "text/html":
-            raise ValueError("the host sent a web page, not the file")
-        if response.status != HTTPStatus.PARTIAL_CONTENT:
-            done = 0
-        elif not response.headers.get("Content-Range", "").startswith(f"bytes {done}-"):
-            raise ValueError("the host sent another part than was asked for")
-        stated = response.headers.get("Content-Range", "").rpartition("/")[2]
-        total = int(stated) if stated.isdigit() else done + (response.length or 0)
-        with part.open("ab" if done else "wb") as file:
-            version.write_text(response.headers["ETag"] or response.headers["Last-Modified"] or "")
-            for chunk in iter(partial(response.read1, _CHUNK), b""):
-                done += file.write(chunk)
-                progress(f"Fetching {part.stem}", done, max(total, done))
-    if done < total:
-        raise ValueError(f"the connection ended at byte {done:,} of {total:,}")
-
-
-def _request(address: str, start: int, version: str) -> HTTPResponse:
-    headers = {"User-Agent": "nasrepo"}
-    if start:
-        # With If-Range, a file that has changed since comes whole, so two are never spliced.
-        headers |= {"Range": f"bytes={start}-"} | ({"If-Range": version} if version else {})
-    try:
-        return urlopen(Request(address, headers=headers), timeout=_PATIENCE_SECONDS)
-    except HTTPError as error:
-        error.close()
-        if start and error.code == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
-            return _request(address, 0, "")
-        raise ValueError(f"HTTP {error.code} {error.reason}") from None
 
 
 def _checked(path: Path, official: OfficialFile, progress: Progress, remedy: str) -> str:

@@ -12,6 +12,7 @@ from importers.problems import Problems
 from importers.results_table import identified
 from importers.settings import read_settings
 from importers.table import Source
+from predictors.base import Predictor
 from predictors.model import FittedModel, score
 from repo_core.errors import NasrepoError, require_at_least
 from repo_core.identity import BATCH_SIZE, Architectures, identify
@@ -141,6 +142,11 @@ class Model(FittedModel):
 def load_model(path: str | os.PathLike[str]) -> Model:
     """Read a file that `fit` or `Model.save` wrote."""
     return Model.load(path)
+
+
+def register_model(name: str, kind: type[Predictor]) -> None:
+    """Let this program use a class of its own wherever a model is named."""
+    predictors.register(name, kind)
 
 
 def list_models() -> pl.DataFrame:

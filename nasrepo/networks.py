@@ -8,12 +8,10 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from nasrepo.cells import SpaceLike, _choose, _space
-from network_trainer import recipes, require_torch
+from network_trainer import recipes, require_torch, usual_task
 
 if TYPE_CHECKING:
     from torch import nn
-
-_USUAL_TASKS = {"proxyless": "imagenet", "sgas-ppi": "ppi", "sgas-modelnet": "modelnet40"}
 
 
 def network(
@@ -31,7 +29,7 @@ def network(
     from network_trainer.networks import Design
 
     found = _choose(space, arch)
-    task = tasks.known_name(task or _USUAL_TASKS.get(found.name, "cifar10"))
+    task = tasks.known_name(task or usual_task(found))
     chosen = recipes.Recipe("", "", {})
     if recipe is not None:
         chosen = recipes.read_recipe(recipe, found.name, tasks.tags(task))

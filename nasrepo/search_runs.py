@@ -22,9 +22,10 @@ from search_driver import comparison
 from search_driver.dispatch import open_workers
 from search_driver.driver import Driver
 from search_driver.lookup import look_up
-from search_driver.oracles import computed_sizes, open_oracle
+from search_driver.oracles import open_oracle
 from search_driver.planning import Request, dataset_plan
 from search_driver.problem import Problem
+from search_driver.sizes import computed_sizes
 from search_driver.standing import SearchResult, standing
 
 
@@ -77,7 +78,7 @@ def status(
     if plot:
         from repo_reports.search_plot import plot_search
 
-        optimum = problem.dataset and problem.signs[0] * problem.dataset.goodness.max()
+        optimum = problem.signs[0] * problem.dataset.goodness.max() if problem.dataset else None
         plot_search(result.name, result.steps, result.front, problem.metrics, optimum, plot)
     return result
 

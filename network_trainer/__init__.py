@@ -4,9 +4,10 @@ torch is optional, and slow to import, so it is loaded only by the calls here.
 """
 
 import os
+from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from repo_core.errors import NasrepoError
 from repo_core.progress import Progress, silent
@@ -14,12 +15,34 @@ from repo_core.protocols import checked_name
 from repo_core.spaces import Space
 
 if TYPE_CHECKING:
+    from network_trainer.networks import Design
     from network_trainer.supernets import Supernet
     from network_trainer.trainer import Trainer
 
 PathLike = str | os.PathLike[str]
 DEFAULT_RECIPE = "proxy"
 _NEEDED = {"torch": "torch", "safetensors": "safetensors", "PIL": "pillow"}
+_USUAL_TASKS = {"proxyless": "imagenet", "sgas-ppi": "ppi", "sgas-modelnet": "modelnet40"}
+
+
+def has_torch() -> bool:
+    return all(map(find_spec, _NEEDED))
+
+
+def usual_task(space: Space) -> str:
+    return _USUAL_TASKS.get(space.name, "cifar10")
+
+
+def design_of(space: Space, network: Mapping[str, Any] | None) -> "Design":
+    """By its `shape` and `settings`; by default the published network."""
+    from network_trainer import tasks
+    from network_trainer.networks import Design
+    from network_trainer.recipes import Recipe
+    from network_trainer.shapes import Shape
+
+    if network is None:
+        return Design(space, tasks.shape_of(usual_task(space), Recipe("", "", {})), {})
+    return Design(space, Shape(*network["shape"]), network["settings"])
 
 
 def require_torch() -> None:

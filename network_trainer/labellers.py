@@ -10,13 +10,11 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any, ClassVar
 
-import torch
-
-from network_trainer import tasks
 from network_trainer.lanes import Lane
 from network_trainer.scheduling import Failure, Steps, interleaved
 from network_trainer.setups import Machine, Setup
 from network_trainer.tensor_files import write_whole
+from repo_core.cache import cache
 from repo_core.outcomes import Outcome
 from repo_core.progress import Progress, silent
 from repo_core.protocols import Protocol
@@ -108,12 +106,6 @@ class Labeller(ABC):
         for each in (path, *path.parent.glob(f"{path.stem}.*.part")):
             each.unlink(missing_ok=True)
 
-    def costs(self, spelling: str) -> dict[str, float]:
-        """`params` and `flops` at the recipe's size, without training."""
-        design = self.setup.design
-        with torch.random.fork_rng(devices=[]):
-            return design.costs(design.build(self._tidy(spelling)))
-
     def refusal(self, spelling: str) -> str | None:
         """Why a valid spelling cannot be labelled, if so."""
         return None
@@ -127,7 +119,7 @@ class Labeller(ABC):
 
     def _file(self, run: Run, suffix: str) -> Path:
         name = self.setup.digest(self.protocol.name, self.lab, *run)
-        return tasks.cache() / "checkpoints" / f"{name}{suffix}"
+        return cache() / "checkpoints" / f"{name}{suffix}"
 
     def _kept(self, run: Run) -> Outcome | None:
         with suppress(OSError, ValueError, TypeError):

@@ -17,6 +17,7 @@ from network_trainer.lanes import Lane, find_device, open_lanes
 from network_trainer.networks import Design
 from network_trainer.recipes import Recipe, checked_setting, read_recipe, restore_recipe
 from network_trainer.shapes import Shape
+from repo_core.cache import cache
 from repo_core.errors import NasrepoError
 from repo_core.progress import Progress, note, silent
 from repo_core.protocols import Protocol
@@ -115,7 +116,7 @@ class Setup:
             loaded = tasks.load(self.task, self.recipe, machine.data_dir, progress)
             if (loaded.fingerprint, loaded.shape) != (self.fingerprint, self.shape):
                 raise NasrepoError(
-                    f"The {self.task} data in {machine.data_dir or tasks.cache() / 'data'} is not "
+                    f"The {self.task} data in {machine.data_dir or cache() / 'data'} is not "
                     f"what {self.protocol.name} was trained on. Name its folder with --data-dir."
                 )
             return self._hold(loaded, machine)

@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 import torch
 
-from network_trainer import PathLike, tasks, tensor_files
+from network_trainer import PathLike, tensor_files
 from network_trainer.labellers import Labeller, Run
 from network_trainer.lanes import Lane
 from network_trainer.networks import builder
@@ -19,6 +19,7 @@ from network_trainer.passes import Scoring, calibration, on_device
 from network_trainer.scheduling import Failure, Steps, interleaved
 from network_trainer.setups import Machine, Setup, restored
 from network_trainer.training import History, Training
+from repo_core.cache import cache
 from repo_core.errors import NasrepoError
 from repo_core.outcomes import Outcome
 from repo_core.progress import Progress
@@ -59,7 +60,7 @@ def _train(setup: Setup, machine: Machine, out: Path, seed: int, progress: Progr
     feeds, space = setup.feeds(machine), setup.space
     if "valid" not in feeds:
         raise NasrepoError(f"The recipe {setup.recipe.name} leaves no data to score paths on.")
-    checkpoint = tasks.cache() / "checkpoints" / f"{setup.digest(SUPERNET, seed)}.safetensors"
+    checkpoint = cache() / "checkpoints" / f"{setup.digest(SUPERNET, seed)}.safetensors"
     per_epoch = len(feeds["train"])
 
     @lru_cache(1)

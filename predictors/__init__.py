@@ -1,6 +1,7 @@
 """Models that rank architectures: arrays in, scores out. Internal: programs import `nasrepo`."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import fields
 from importlib.metadata import EntryPoint, entry_points
@@ -31,13 +32,25 @@ MODELS = {
     "giaug-mlp": "regressors:Perceptron",
     "giaug-svr": "regressors:SupportVectors",
 }
-_OURS = {name: EntryPoint(name, f"predictors.{at}", ENTRY_POINTS) for name, at in MODELS.items()}
+Loaders = dict[str, Callable[[], type[Predictor]]]
+_OURS: Loaders = {
+    name: EntryPoint(name, f"predictors.{at}", ENTRY_POINTS).load for name, at in MODELS.items()
+}
+_REGISTERED: Loaders = {}
 
 
-def available() -> dict[str, EntryPoint]:
-    """Ours, then those that installed packages add."""
-    added = {point.name: point for point in entry_points(group=ENTRY_POINTS)}
-    return _OURS | {name: point for name, point in added.items() if name not in _OURS}
+def available() -> Loaders:
+    """Ours, then those that installed packages and this program add."""
+    added = {point.name: point.load for point in entry_points(group=ENTRY_POINTS)} | _REGISTERED
+    return _OURS | {name: load for name, load in added.items() if name not in _OURS}
+
+
+def register(name: str, kind: type[Predictor]) -> None:
+    if name in _OURS or not re.fullmatch(r"[\w-]+", name):
+        raise NasrepoError(f"{quote(name)} is a built-in model's name, or is not one word.")
+    if not (isinstance(kind, type) and issubclass(kind, Predictor)):
+        raise NasrepoError(f"{name} must be a subclass of nasrepo.Predictor, not {quote(kind)}.")
+    _REGISTERED[name] = lambda: kind
 
 
 def build(name: str, settings: Mapping[str, Any]) -> Predictor:
@@ -46,7 +59,7 @@ def build(name: str, settings: Mapping[str, Any]) -> Predictor:
     if name not in known:
         raise unknown("model", name, known)
     try:
-        kind = known[name].load()
+        kind = known[name]()
     except ModuleNotFoundError as error:
         hint = "`./run torch` in nasrepo's clone, or pip install torch" * (error.name == "torch")
         raise NasrepoError(

@@ -13,6 +13,9 @@ from repo_core.errors import NasrepoError
 from repo_core.graphs import Array
 from repo_core.progress import Progress
 
+# On fewer, threads gain little, and where a core is busy they spend minutes waiting for each other.
+_THREADED_FROM_ROWS = 200_000
+
 
 @dataclass
 class GiaugBoost(TreeModel):
@@ -45,7 +48,7 @@ class GiaugBoost(TreeModel):
             "seed": int(rng.integers(2**31)),
             "deterministic": True,
             "force_row_wise": True,
-            "num_threads": usable_cores(),
+            "num_threads": usable_cores() if len(rows.targets) >= _THREADED_FROM_ROWS else 1,
             "verbosity": -1,
         }
         data = lightgbm.Dataset(rows.features, rows.targets, weight=rows.copies)

@@ -1,11 +1,13 @@
 """What a search is."""
 
 from dataclasses import asdict, dataclass, field
+from typing import Any
 
 from repo_core.protocols import Protocol
 
 # These may change when a search resumes: a script's path may be mended, its protocol not.
-_FREE = ("oracle", "budget", "expiry", "accuracy_unit")
+# The network follows from the protocol.
+_FREE = ("oracle", "network", "budget", "expiry", "accuracy_unit")
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,8 @@ class Plan:
     model: str | None = None
     model_file: str | None = None
     also: list[str] = field(default_factory=list)
+    network: dict[str, Any] | None = None
+    """The shape and settings by which sizes are counted, if not the space's standard ones."""
     budget: int | None = None
     expiry: float | None = None
     """Seconds, after which what `ask` gave out is offered again."""

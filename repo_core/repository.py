@@ -12,13 +12,13 @@ import numpy as np
 import polars as pl
 
 from repo_core import catalog, datasets, encodings, leaderboard, loading, lookup
-from repo_core.augmentation import Encodings
+from repo_core.augmentation import Encodings, augment
 from repo_core.backends import backend_for
-from repo_core.database import Database, NoRepositoryError, Session, Upgrade
+from repo_core.database import Database, NoRepositoryError, NotAllowedError, Session, Upgrade
 from repo_core.datasets import Dataset
 from repo_core.errors import NasrepoError, quote, require_at_least
 from repo_core.figures import FIGURE, kindred_protocols, read_figures
-from repo_core.identity import identify
+from repo_core.identity import canonical_graphs, identify
 from repo_core.merging import Added
 from repo_core.metrics import PER_DEVICE, Metric, Metrics, normal_name
 from repo_core.outcomes import Outcome
@@ -119,7 +119,7 @@ class Repository:
 
     def spaces(self) -> pl.DataFrame:
         """The spaces, with how many architectures each has and how many of them are stored."""
-        stored = self._if_any(catalog.stored_architectures, {})
+        stored = self._if_any(catalog.stored_architectures, dict[str, int]())
         rows = (
             {
                 "space": space.name,
@@ -233,8 +233,15 @@ class Repository:
         loading.load(self._database, [made])
 
     def read_encodings(self, dataset: Dataset) -> list[Encodings]:
-        """A dataset's rows in `augmented_encodings`, made if need be; a list item a cell."""
-        encodings.materialize(self._database, dataset, None)
+        """A dataset's rows in `augmented_encodings`, made if need be; a list item a cell.
+
+        Whoever may not store them gets the same rows, made in memory.
+        """
+        try:
+            encodings.materialize(self._database, dataset, None)
+        except NotAllowedError:
+            space = dataset.search_space
+            return augment(space, canonical_graphs(space, dataset.rows["spelling"].to_list()), 0)
         with self._database.read() as session:
             names = dataset.search_space.cell_names
             return [encodings.read(session, dataset, cell) for cell in names]

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from predictors.base import unit_ranks
 from repo_core.errors import NasrepoError
 from repo_core.graphs import Array
+from repo_reports.plot_style import STYLE
 
 _FORMATS = (".png", ".pdf", ".svg")
 _COLUMNS = 4
@@ -25,7 +26,7 @@ def checked_plot_path(path: str | os.PathLike[str]) -> Path:
     return path
 
 
-@rc_context({"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False})
+@rc_context(STYLE)
 def plot_evaluation(
     summary: pl.DataFrame, examples: Mapping[str, tuple[Array, Array]], title: str, path: Path
 ) -> None:
@@ -53,6 +54,5 @@ def plot_evaluation(
     curves.set(title=title, xscale="log", xlabel="labels", ylabel="Kendall's tau ± standard error")
     curves.set_xticks(sizes, [f"{size:,}" for size in sizes])
     curves.minorticks_off()
-    curves.grid(alpha=0.25)
-    curves.legend(frameon=False)
+    curves.legend()
     figure.savefig(path, dpi=150)

@@ -8,18 +8,10 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from repo_core.metrics import Metric
-
-_STYLE = {
-    "text.parse_math": False,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.grid": True,
-    "grid.alpha": 0.25,
-    "legend.frameon": False,
-}
+from repo_reports.plot_style import STYLE
 
 
-@rc_context(_STYLE)
+@rc_context(STYLE)
 def plot_search(
     name: str,
     steps: pl.DataFrame,
@@ -48,7 +40,7 @@ def plot_search(
     figure.savefig(path, dpi=150)
 
 
-@rc_context(_STYLE)
+@rc_context(STYLE)
 def plot_regrets(name: str, means: pl.DataFrame, metrics: Sequence[Metric], path: Path) -> None:
     figure = Figure(figsize=(6.5, 4.2), layout="constrained")
     axes = figure.add_subplot()

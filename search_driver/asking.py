@@ -2,6 +2,7 @@
 
 import os
 import socket
+from collections.abc import Callable
 from itertools import islice
 
 import numpy as np
@@ -25,6 +26,7 @@ def ask(
     *,
     staged: bool = False,
     busy: bool = False,
+    accepts: Callable[[str], bool] = lambda _: True,
 ) -> pl.DataFrame:
     """Up to `count` steps, now pending: abandoned ones first, then new ones.
 
@@ -48,6 +50,7 @@ def ask(
     # The strategy thinks without the lock. What another asker took meanwhile is pending, which
     # is just what the strategy's later proposals assume.
     offers = proposals(strategy, situation, np.random.default_rng([problem.plan.seed, len(steps)]))
+    offers = (each for each in offers if problem.fits(each.spelling) and accepts(each.spelling))
     while batch := list(islice(offers, min(count - len(given), remaining or count))):
         new, has_budget = store.claim(search, batch, claim, budget)
         given = pl.concat([given, new])

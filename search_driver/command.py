@@ -17,14 +17,14 @@ from typing import Any
 
 from repo_core.errors import NasrepoError, quote
 from repo_core.outcomes import Outcome
-from search_driver.jobs import Job
+from search_driver.jobs import Job, Oracle
 
 DEFAULT_TIMEOUT = 7 * 24 * 3600.0
 _ANSWER_BYTES, _ERROR_BYTES = 1 << 22, 2000
 
 
 @dataclass(frozen=True)
-class Command:
+class Command(Oracle):
     """Its outcomes carry the script's `answer` in their environment, still to be read."""
 
     arguments: list[str]
@@ -63,6 +63,10 @@ class Command:
         return Outcome(
             job.spelling, {"train_time": seconds}, {}, job.seed, failure, environment, job.uuid
         )
+
+    def forget(self, job: Job) -> None:
+        for path in job.file("").parent.glob(f"{job.uuid}.*"):
+            path.unlink(missing_ok=True)
 
     def _run(self, job: Job, lock: int) -> None:
         question = {"spelling": job.spelling, "key": job.key, "step": job.step, "seed": job.seed}

@@ -25,7 +25,7 @@ def compare(
     """
     assert problem.pool.table is not None
     everything = problem.points(problem.labelled(problem.pool.table))
-    progress, quiet, frames = problem.progress, copy(problem), []
+    progress, quiet, frames = problem.progress, copy(problem), list[pl.DataFrame]()
     quiet.progress = silent
     for strategy in strategies:
         for seed in seeds:

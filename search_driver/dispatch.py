@@ -1,5 +1,6 @@
 """Workers: this process, several local ones, or a Ray cluster's."""
 
+import logging
 import os
 import shutil
 import subprocess
@@ -131,7 +132,7 @@ def _on_ray(address: str, count: int | None) -> Iterator[Workers]:
     ours = not ray.is_initialized()
     if ours:
         try:
-            ray.init(address, logging_level="error")
+            ray.init(address, logging_level=logging.ERROR)
         except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
             raise NasrepoError(
                 f"No Ray cluster can be joined at {address} ({error}). Start one: ray start --head"

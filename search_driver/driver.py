@@ -18,7 +18,7 @@ from repo_core.progress import note
 from search_driver.answers import read_answer
 from search_driver.asking import ask, this_process
 from search_driver.dispatch import WorkerDiedError, Workers
-from search_driver.jobs import Evaluate, Job
+from search_driver.jobs import Job, Oracle
 from search_driver.problem import Problem
 from search_driver.standing import show_progress
 
@@ -29,8 +29,8 @@ Step = dict[str, Any]
 
 
 class Driver:
-    def __init__(self, problem: Problem, search: Search, evaluate: Evaluate) -> None:
-        self._problem, self._search, self._evaluate = problem, search, evaluate
+    def __init__(self, problem: Problem, search: Search, oracle: Oracle) -> None:
+        self._problem, self._search, self._oracle = problem, search, oracle
         self._store, self._name = problem.repository.search_store, this_process()
         self._failed: list[tuple[Step, str]] = []
 
@@ -58,11 +58,12 @@ class Driver:
                         claim,
                         staged=True,
                         busy=bool(running),
+                        accepts=self._oracle.accepts,
                     )
                     waiting.extend(given.iter_rows(named=True))
                 while waiting and len(running) < workers.count:
                     step = waiting.popleft()
-                    running[workers.submit(self._evaluate, self._job(step))] = step
+                    running[workers.submit(self._oracle, self._job(step))] = step
                 if not running:
                     break
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
@@ -103,7 +104,7 @@ class Driver:
             note(f"Step {job.step} failed: {cause}")
         else:
             self._failed.clear()
-        job.tidy()
+        self._oracle.forget(job)
 
     def _read(self, outcome: Outcome) -> Outcome:
         if outcome.environment.get("answer") is None:

@@ -1,13 +1,10 @@
 """One evaluation, as a worker gets it. Its result waits on the worker's disk until it is stored."""
 
-import json
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
-from platformdirs import user_state_path
-
+from repo_core.cache import cache
 from repo_core.outcomes import Outcome
 
 
@@ -21,28 +18,18 @@ class Job:
     seed: int
 
     def file(self, kind: str) -> Path:
-        folder = user_state_path("nasrepo", ensure_exists=True) / "evaluations"
-        folder.mkdir(exist_ok=True, mode=0o700)
+        folder = cache() / "evaluations"
+        folder.mkdir(parents=True, exist_ok=True, mode=0o700)
         return folder / f"{self.uuid}.{kind}"
 
-    def tidy(self) -> None:
-        for path in self.file("").parent.glob(f"{self.uuid}.*"):
-            path.unlink(missing_ok=True)
 
-
-Evaluate = Callable[[Job], Outcome]
-
-
-@dataclass(frozen=True)
-class Kept:
-    """A training whose outcome survives the driver's death."""
-
-    train: Callable[[str, int], Outcome]
+class Oracle(Protocol):
+    """It travels to the workers."""
 
     def __call__(self, job: Job) -> Outcome:
-        receipt = job.file("json")
-        with suppress(FileNotFoundError, json.JSONDecodeError):  # it may have been cut short
-            return Outcome(**json.loads(receipt.read_text()))
-        outcome = self.train(job.spelling, job.seed)
-        receipt.write_text(json.dumps(asdict(outcome)))
-        return outcome
+        """The same job again gives the outcome that was kept, until it is forgotten."""
+
+    def forget(self, job: Job) -> None: ...
+
+    def accepts(self, spelling: str) -> bool:
+        return True

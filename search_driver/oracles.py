@@ -1,18 +1,36 @@
-"""The oracles that really evaluate, and the sizes that need no evaluation."""
+"""The oracles that really evaluate: a lab's script, the trainer and a supernet."""
 
-import os
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
+from network_trainer import PathLike, open_supernet, open_trainer
 from repo_core.errors import NasrepoError, quote
 from repo_core.metrics import read_duration
+from repo_core.outcomes import Outcome
 from repo_core.plans import Plan
-from repo_core.protocols import Protocol
+from repo_core.protocols import Protocol, task_name
 from repo_core.repository import Repository
-from repo_core.spaces import Space
 from search_driver.command import Command
-from search_driver.jobs import Evaluate
-from search_driver.planning import Request
-from search_driver.pool import Measure
+from search_driver.jobs import Job, Oracle
+from search_driver.planning import Request, make_plan
 from search_driver.protocol_choice import stated_plan
+
+if TYPE_CHECKING:
+    from network_trainer.labellers import Labeller
+
+
+@dataclass(frozen=True)
+class Labelling(Oracle):
+    labeller: "Labeller"
+
+    def __call__(self, job: Job) -> Outcome:
+        return self.labeller(job.spelling, job.seed)
+
+    def forget(self, job: Job) -> None:
+        self.labeller.forget(job.spelling, job.seed)
+
+    def accepts(self, spelling: str) -> bool:
+        return self.labeller.refusal(spelling) is None
 
 
 def open_oracle(
@@ -20,28 +38,76 @@ def open_oracle(
     oracle: str,
     request: Request,
     timeout: str | float | None,
-    data_dir: str | os.PathLike[str] | None,
-) -> tuple[Plan, Protocol, Evaluate]:
+    data_dir: PathLike | None,
+) -> tuple[Plan, Protocol, Oracle]:
     kind, _, rest = oracle.partition(":")
+    if oracle != "train" and not (kind in ("command", "supernet") and rest):
+        raise NasrepoError(
+            f"{quote(oracle)} is not an oracle. "
+            "Write dataset:NAME, train, supernet:FILE or command:CMD."
+        )
+    if not request.labs:
+        raise NasrepoError("Each answer is stored as a run. Name its lab with --lab.")
     if kind == "command":
         plan, protocol = stated_plan(repository, request)
-        facts = {
-            "space": plan.space,
-            "task": protocol.task,
-            "epochs": protocol.epochs,
-            "recipe": protocol.recipe,
-        }
-        return plan, protocol, Command.of(rest, facts, read_duration(timeout))
-    raise NasrepoError(
-        f"{quote(oracle)} is not an oracle. Write dataset:NAME, train, supernet:FILE or command:CMD."
+        facts = {name: getattr(protocol, name) for name in ("task", "epochs", "recipe")}
+        script = Command.of(rest, {"space": plan.space, **facts}, read_duration(timeout))
+        return plan, protocol, script
+    if request.protocol or timeout is not None:
+        raise NasrepoError(
+            f"The oracle {kind} takes no --protocol or --timeout: its recipe settles both. "
+            "Borrow another protocol's labels with --also."
+        )
+    if kind == "train":
+        labeller = _trainer(repository, request, data_dir)
+        design = labeller.setup.design
+        network = {"shape": list(design.shape), "settings": dict(design.settings)}
+    else:
+        labeller, network = _supernet(repository, rest, request, data_dir), None
+    plan = replace(_labelling_plan(repository, request, labeller), network=network)
+    return plan, labeller.protocol, Labelling(labeller)
+
+
+def _trainer(repository: Repository, request: Request, data_dir: PathLike | None) -> "Labeller":
+    if request.space is None or request.task is None:
+        raise NasrepoError("Say what to train, and on what, with --space and --task.")
+    return open_trainer(
+        repository.space(request.space),
+        request.task,
+        request.labs[0],
+        recipe=request.recipe,
+        epochs=request.epochs,
+        data_dir=data_dir,
+        progress=repository.progress,
     )
 
 
-def computed_sizes(space: Space, plan: Plan) -> dict[str, Measure]:
-    import numpy as np
+def _supernet(
+    repository: Repository, file: str, request: Request, data_dir: PathLike | None
+) -> "Labeller":
+    scorer = open_supernet(file, request.labs[0], data_dir=data_dir, progress=repository.progress)
+    space, task = scorer.space.name, scorer.protocol.task
+    asked = repository.space(request.space or space).name, task_name(request.task or task)
+    if asked != (space, task) or request.recipe or request.epochs:
+        raise NasrepoError(
+            f"{file} is a supernet of {space} on {task}, with its own recipe. "
+            "Leave out --space, --task, --recipe and --epochs."
+        )
+    return scorer
 
-    return (
-        {"params": space.parameters}
-        if space.parameters(next(space.shuffled(np.random.default_rng(0), 1))).any()
-        else {}
-    )
+
+def _labelling_plan(repository: Repository, request: Request, labeller: "Labeller") -> Plan:
+    protocol = labeller.protocol.name
+    if not request.named_metrics and labeller.metric is None:
+        raise NasrepoError(
+            f"{protocol} trains on all the data, so it has no validation figure to search by. "
+            f"Choose another --recipe, or name {labeller.test_metric} with --metric."
+        )
+    objectives = request.named_metrics or [str(labeller.metric)]
+    measured = [*labeller.shown, *["valid_loss"] * bool(labeller.metric)]
+    if objectives[0] not in measured:
+        raise NasrepoError(
+            f"The first objective must be one that {protocol} measures "
+            f"({', '.join(measured)}), not {objectives[0]}."
+        )
+    return make_plan(repository, request, labeller.space, [protocol], objectives)

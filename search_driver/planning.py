@@ -81,7 +81,7 @@ def make_plan(
         labs=request.labs if len(request.labs) > 1 else [],
         where=request.where,
         model=request.model,
-        model_file=request.model_file and str(Path(request.model_file).expanduser().resolve()),
+        model_file=str(Path(file).expanduser().resolve()) if (file := request.model_file) else None,
         also=listed(request.also),
     )
 

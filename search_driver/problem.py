@@ -17,9 +17,8 @@ from repo_core.repository import Repository
 from repo_core.sampling import leanest_twins
 from repo_core.spaces import Space
 from search_driver.pool import MOST_SCORED_WHOLE, Limit, Measure, Pool, excess
+from search_driver.sizes import SIZES, Built
 from search_driver.strategies.base import Objective, Situation
-
-_SIZES = ("params", "flops")
 
 
 @dataclass(frozen=True)
@@ -79,13 +78,18 @@ class Problem:
         labels = self.dataset.rows.filter(pl.col(by).is_in(rows[by].to_list()))
         return rows.with_columns(value=pl.col(by).replace_strict(labels[by], labels["label"]))
 
-    def with_objectives(self, rows: pl.DataFrame) -> pl.DataFrame:
+    def fits(self, spelling: str) -> bool:
+        """Whether a spelling that an estimated size let through does meet that limit."""
+        built = [limit for limit in self.limits if isinstance(limit.measure, Built)]
+        return not excess(built, [spelling])[0]
+
+    def with_objectives(self, rows: pl.DataFrame, *, exact: bool = True) -> pl.DataFrame:
         """Add a column for each further objective to rows that have a `value`."""
         spellings, has_value = rows["spelling"].to_list(), pl.col("value").is_not_null()
-        figures = {
-            name: pl.Series(each(spellings), dtype=pl.Float64)
-            for name, each in self._measures.items()
-        }
+        figures = {}
+        for name, each in self._measures.items():
+            measure = each.exact if exact and isinstance(each, Built) else each
+            figures[name] = pl.Series(measure(spellings), dtype=pl.Float64)
         return rows.with_columns(
             pl.when(has_value).then(each.fill_nan(None)).alias(name)
             for name, each in figures.items()
@@ -93,7 +97,7 @@ class Problem:
 
     def points(self, rows: pl.DataFrame) -> Array:
         """[row, objective], signed so that higher is better."""
-        figures = self.with_objectives(rows).select("value", *self._measures)
+        figures = self.with_objectives(rows, exact=False).select("value", *self._measures)
         return figures.to_numpy().reshape(len(rows), len(self.signs)) * self.signs
 
     def situation(
@@ -101,7 +105,7 @@ class Problem:
     ) -> Situation:
         # In a dataset, only sizes are known before they are paid for.
         objectives = [
-            Objective(metric, None if self.dataset and metric.name not in _SIZES else measure)
+            Objective(metric, None if self.dataset and metric.name not in SIZES else measure)
             for metric, measure in zip(self.metrics, [None, *self._measures.values()], strict=True)
         ]
         return Situation(
@@ -180,10 +184,10 @@ class Problem:
             spellings = next(self.space.shuffled(np.random.default_rng(0), 1000))
         else:
             spellings = listed["spelling"].to_list()
-        least = [pl.Series(each.measure(spellings)).fill_nan(None).min() for each in self.limits]
+        least = [np.fmin.reduce(each.measure(spellings)) for each in self.limits]
         figures = "; ".join(
             f"{limit.metric} at most {limit.bound:g}, where the least "
-            f"{'of a sample ' * (listed is None)}is {'unmeasured' if low is None else f'{low:g}'}"
+            f"{'of a sample ' * (listed is None)}is {'unmeasured' if np.isnan(low) else f'{low:g}'}"
             for limit, low in zip(self.limits, least, strict=True)
         )
         return NasrepoError(f"No architecture was found that meets the limits ({figures}).")

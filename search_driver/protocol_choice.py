@@ -16,8 +16,6 @@ Rows = list[dict[str, Any]]
 
 def stated_plan(repository: Repository, request: Request) -> tuple[Plan, Protocol]:
     """For a script, whose recipe nobody can see: like an import, it gets the protocol as stated."""
-    if not request.labs:
-        raise NasrepoError("Each answer is stored as a run. Name its lab with --lab.")
     if request.protocol:
         return selected_plan(repository, request)
     protocol, fits = _stated(request), _fitting(repository, request)

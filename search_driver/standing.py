@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from repo_core.graphs import Array
 from repo_core.plans import Search
 from search_driver.pareto import front
 from search_driver.pool import excess
@@ -36,6 +37,9 @@ def standing(problem: Problem, search: Search, steps: pl.DataFrame) -> SearchRes
     known = known.select("spelling", "key", "value")
     known = known.filter(excess(problem.limits, known["spelling"].to_list()) == 0)
     points = problem.points(known)
+    while over := _over_limits(problem, known, points):
+        known = known.filter(~pl.col("spelling").is_in(over))
+        points = problem.points(known)
     shown = problem.with_objectives(steps["step", "spelling", "key", "value"])
     shown = shown.hstack(steps["score", "status", "failure"])
     best = problem.with_objectives(known[front(points)])
@@ -51,6 +55,11 @@ def standing(problem: Problem, search: Search, steps: pl.DataFrame) -> SearchRes
     return SearchResult(
         search.name, problem.metrics[0].name, shown, best, spelling, key, value, *test, rank, out_of
     )
+
+
+def _over_limits(problem: Problem, known: pl.DataFrame, points: Array) -> list[str]:
+    """Those on the front whose size was underestimated."""
+    return [each for each in known[front(points)]["spelling"] if not problem.fits(each)]
 
 
 def show_progress(problem: Problem, steps: pl.DataFrame, done: int, budget: int) -> None:

@@ -15,7 +15,6 @@ from tests.samples import DATA, MAPS, synthetic_results
 def own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("NASREPO_DB", raising=False)
-    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     monkeypatch.setenv("NASREPO_CACHE", str(tmp_path / "cache"))
 
 

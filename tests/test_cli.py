@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 import pytest
+from click.testing import CliRunner
 
 import nasrepo
 from cli import COMMANDS, main
@@ -76,7 +77,8 @@ def test_a_closed_pipe_is_no_error_message():
 def test_the_demo_and_all_that_it_suggests(bare_shell):
     text = bare_shell("demo").stdout
     assert "15,625 spellings are 5,425" in text
-    assert int(re.search(r"rank\s+(\d+)\s+of\s+5,425", text)[1]) <= 50
+    genetic, bayesian = map(int, re.findall(r"rank\s+(\d+)\s+of\s+5,425", text))
+    assert max(genetic, bayesian) <= 50
     suggestions = re.findall(r"^  nasrepo (.*)", text.split("Try next:")[1], re.MULTILINE)
     assert len(suggestions) >= 5
     for suggestion in suggestions:
@@ -90,6 +92,28 @@ def test_the_demo_and_all_that_it_suggests(bare_shell):
 def test_the_demo_stays_out_of_a_users_repository(bare_shell):
     nasrepo.open().import_table(write("arch,params", f"{A},5"), lab="mine", task="t")
     assert "--db demo.db" in bare_shell.error("demo")
+
+
+def test_the_shell_completes_commands_and_options():
+    def offers(words):
+        variables = {"COMP_WORDS": words, "COMP_CWORD": str(words.count(" "))}
+        variables["_NASREPO_COMPLETE"] = "bash_complete"
+        text = CliRunner().invoke(main, prog_name="nasrepo", env=variables).stdout
+        return [line.partition(",")[2] for line in text.split()]
+
+    assert offers("nasrepo se") == ["search"]
+    assert offers("nasrepo search ask --ex") == ["--expire"]
+
+
+def test_a_file_that_hides_a_part_is_named():
+    for name in ("cli.py", "migrations/__init__.py", "importers/notes.txt"):
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_text("raise SystemExit('the wrong file')")
+    program = [sys.executable, "-c", "import nasrepo; nasrepo.open().upgrade()"]
+    subprocess.run(program, check=True)
+    Path("predictors.py").touch()
+    message = subprocess.run(program, capture_output=True, text=True).stderr
+    assert f"{Path('predictors.py').absolute()} hides nasrepo's own package" in message
 
 
 def test_the_packages_tutorial_runs():

@@ -93,7 +93,8 @@ def test_a_read_only_file(files, monkeypatch):
         shutil.copy("ours.db", "locked.db")
         for line in WRITES:  # first, so that nothing is left to be imported
             Shell("ours.db")(line)
-        for name in ("locked.db", "theirs.db"):
+        Shell("ours.db")("fit d --model giaug-tree:augment=false --out any.model")
+        for name in ("ours.db", "locked.db", "theirs.db"):
             Path(name).chmod(0o444)
         Path(folder).chmod(0o777)
         user = os.geteuid()
@@ -101,6 +102,7 @@ def test_a_read_only_file(files, monkeypatch):
         try:
             messages = [Shell("locked.db").error(line) for line in WRITES]
             Shell("locked.db")("verify")
+            Shell("ours.db")("fit d --model giaug-tree --out without-writing.model")
             Shell("new.db")("pull locked.db")
         finally:
             os.seteuid(user)

@@ -2,6 +2,7 @@
 
 import re
 import stat
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -11,8 +12,9 @@ from nasrepo import NasrepoError
 from repo_core import versions
 from repo_core.backends import backend_for
 from repo_core.database import Database
+from tests import postgres
 from tests.conftest import Shell
-from tests.labs import SHARED, by_hand, table
+from tests.labs import SHARED, by_hand, fill, table, views
 from tests.samples import A, write
 
 
@@ -115,3 +117,32 @@ def test_an_upgrade_opens_new_views_to_labs_and_nothing_else(new_postgres_databa
     for other in ("salaries", "pay", "total"):
         with pytest.raises(NasrepoError, match="permission denied"):
             lab.sql(f"SELECT * FROM {other}")
+
+
+def test_an_administrator_who_is_no_superuser_backs_up_and_restores(new_postgres_database):
+    def client(program, *arguments, **options):
+        line = [new_postgres_database.programs / program, *arguments]
+        return subprocess.run(line, check=True, capture_output=True, **options).stdout
+
+    def owned_database(server):
+        client("createdb", f"--maintenance-db={server.url('postgres')}", "--owner=admin", "nas")
+        return server.url("nas", "admin:a")
+
+    programs = new_postgres_database.programs
+    with postgres.server(programs) as old, postgres.server(programs) as new:
+        by_hand(old.url("postgres"), "CREATE ROLE admin LOGIN CREATEROLE PASSWORD 'a'")
+        admin = nasrepo.open(url := owned_database(old))
+        for lab in ("vision", "speech"):
+            admin.add_lab(lab, password="p")
+        fill(nasrepo.open(old.url("nas", "vision:p")), "vision")
+        client("pg_dump", "--format=custom", "--file=nas.dump", url)
+        roles = client("pg_dumpall", "--roles-only", "--dbname", old.url("postgres"))
+
+        client("psql", new.url("postgres"), input=roles)
+        client("pg_restore", "--dbname", url := owned_database(new), "nas.dump")
+        assert views(nasrepo.open(url)) == views(admin)
+        assert nasrepo.open(url).verify().is_empty()
+        speech = nasrepo.open(new.url("nas", "speech:p"))
+        speech.import_table(table(3, 1), lab="speech", **SHARED)
+        with pytest.raises(NasrepoError):
+            speech.import_table(table(3, 2), lab="vision", **SHARED)

@@ -53,7 +53,7 @@ def test_answers_become_runs_and_the_test_figure_has_no_say(repo, shell):
     assert repo.sql("SELECT source FROM imports ORDER BY source")["source"][0] == "search s, step 1"
     assert shell.rows(run()) == steps
     assert len(calls()) == 8
-    assert not list(Path(os.environ["XDG_STATE_HOME"]).rglob("*.*"))
+    assert not list(Path(os.environ["NASREPO_CACHE"]).rglob("*.*"))
 
 
 def test_percent_curves_and_other_fields(lite, bare_shell):

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 import nasrepo
-from nasrepo import NasrepoError
-from nasrepo.networks import load_network
+from nasrepo import NasrepoError, load_network
+from repo_core.cache import cache
 from tests.samples import MACRO, NASREPO, NO_PATH, A, B, C, write
 from tests.task_files import WRITERS
 
@@ -36,7 +36,7 @@ def figures(repo):
 
 
 def left_over():
-    return list((tasks.cache() / "checkpoints").glob("*"))
+    return list((cache() / "checkpoints").glob("*"))
 
 
 def test_a_cell_learns_digits_and_all_is_recorded(bare_shell):

@@ -76,6 +76,10 @@ class Design:
         except ValueError as error:
             raise NasrepoError(f"The {self.space.name} network cannot be built: {error}.") from None
 
+    def costs_of(self, spelling: str) -> dict[str, float]:
+        with torch.random.fork_rng(devices=[]):
+            return self.costs(self.build(self.space.parse([spelling]).spellings[0]))
+
     def costs(self, network: nn.Module) -> dict[str, float]:
         """Parameters without the auxiliary head, and multiply-adds for one example or node."""
         parameters = sum(

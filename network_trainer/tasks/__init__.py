@@ -1,6 +1,5 @@
 """The tasks: where their data is, and what it must look like."""
 
-import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -12,6 +11,7 @@ from network_trainer.shapes import Shape
 from network_trainer.tasks import folders, graphs, images, meshes
 from network_trainer.tasks.data import UNLABELLED, Data, Examples, Part
 from network_trainer.tasks.files import Source, located, md5
+from repo_core.cache import cache
 from repo_core.errors import NasrepoError, require_at_least, unknown
 from repo_core.progress import Progress
 from repo_core.protocols import task_name
@@ -154,11 +154,6 @@ class Loaded:
     shape: Shape
     fingerprint: str | None
     """Of data that is not a task's official data."""
-
-
-def cache() -> Path:
-    default = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "nasrepo")
-    return Path(os.environ.get("NASREPO_CACHE") or default).expanduser()
 
 
 def known_name(task: str) -> str:

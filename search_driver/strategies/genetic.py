@@ -60,7 +60,7 @@ def _elite_and_winners(points: Array, rng: np.random.Generator) -> Array:
 
 def _by_front_and_room(points: Array, rng: np.random.Generator) -> Array:
     points = np.nan_to_num(points, neginf=-1e30)
-    at_least = (points[:, None] >= points[None]).all(axis=2)
+    at_least = np.asarray((points[:, None] >= points[None]).all(axis=2))
     beats, left = at_least & ~at_least.T, np.arange(len(points))
     order: list[int] = []
     while len(order) < POPULATION and len(left):
