@@ -4,26 +4,24 @@ Each module of this folder that has a `run` is one. It yields a Figure for each 
 """
 
 import os
-import pkgutil
 import sys
 import tempfile
 from importlib import import_module
 from pathlib import Path
 
-from benchmarks.measuring import DATA
+from tests.samples import DATA
 
-modules = (module.name for module in pkgutil.iter_modules([str(Path(__file__).parent)]))
-loaded = {name: import_module(f"benchmarks.{name}") for name in modules if name[0] != "_"}
-known = [name for name, module in loaded.items() if hasattr(module, "run")]
+files = sorted(Path(__file__).parent.glob("*.py"))
+known = [file.stem for file in files if "\ndef run(" in file.read_text()]
 chosen = sys.argv[1:] or known
 if set(chosen) - set(known):
     sys.exit(f"The benchmarks are: {', '.join(known)}")
 if not DATA.is_dir():
     sys.exit(f"The benchmark tables are not in {DATA}. Set NASREPO_DATA; see docs/benchmarks.md.")
 
-for name in chosen:
+for name, module in [(name, import_module(f"benchmarks.{name}")) for name in chosen]:
     print(f"\n## {name}\n\n| what | measured |\n|---|---|", flush=True)
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        for what, measured in loaded[name].run():
+        for what, measured in module.run():
             print(f"| {what} | {measured} |", flush=True)

@@ -4,14 +4,11 @@ import csv
 import gzip
 import os
 import subprocess
-import time
-from collections.abc import Callable
-from statistics import median
-from typing import Any
 
 import pynauty
 
 import nasrepo
+from benchmarks.timing import Figure, side_by_side, timed
 from tests.samples import DATA, MAPS, NASREPO
 
 __all__ = [
@@ -24,20 +21,6 @@ __all__ = [
     "side_by_side",
     "timed",
 ]
-
-Figure = tuple[str, str]
-
-
-def timed(work: Callable[[], Any]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
-
-
-def side_by_side(*works: Callable[[], Any], repeats: int = 3) -> list[float]:
-    """Each one's median seconds. They take turns, so a drifting machine slows all alike."""
-    rounds = [[timed(work) for work in works] for _ in range(repeats)]
-    return [median(seconds) for seconds in zip(*rounds, strict=True)]
 
 
 def command(*arguments: object) -> float:

@@ -18,11 +18,16 @@ def is_ours(name: str | None, kind: str, _parents: Any) -> bool:
 
 
 def run(connection: Connection) -> None:
+    def is_declared(item: Any, _name: str | None, kind: str, *_: Any) -> bool:
+        is_trigger = kind == "foreign_key_constraint" and item.table.name in tables.LARGE
+        return not (is_trigger and connection.dialect.name == "postgresql")
+
     context.configure(
         connection=connection,
         target_metadata=tables.metadata,
         version_table=versions.VERSION_TABLE,
         include_name=is_ours,
+        include_object=is_declared,
         transactional_ddl=True,
         render_as_batch=True,
     )

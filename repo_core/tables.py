@@ -301,3 +301,18 @@ proposal = _relation(
     UniqueConstraint("search_id", "key"),
     CheckConstraint("status IN ('pending', 'told', 'failed')", name="status"),
 )
+
+# On a server, triggers check these tables' references, once a statement.
+LARGE = {
+    table.name
+    for table in (
+        architecture,
+        spelling,
+        alias,
+        run,
+        measurement,
+        dataset_row,
+        dataset_source,
+        encoding,
+    )
+}

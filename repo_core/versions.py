@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from alembic.config import Config
 
 # Stated here so that reading a repository need not import Alembic. Revisions count upwards.
-HEAD = "0004"
+HEAD = "0005"
 VERSION_TABLE = "nasrepo_version"
 
 _FIND_TABLE = {

@@ -14,7 +14,7 @@ from repo_core.spaces import Space
 from search_driver.pool import Measure
 
 SIZES = ("params", "flops")
-_BUILT_AT_ONCE, _SAMPLES_A_TERM = 16, 3
+_BUILT_AT_ONCE, _SAMPLES_A_TERM = 16, 4
 
 
 def computed_sizes(space: Space, plan: Plan) -> dict[str, Measure]:
@@ -47,19 +47,29 @@ class BuiltSizes:
 
     @cached_property
     def _weights(self) -> Array:
-        rng, count = np.random.default_rng(0), _SAMPLES_A_TERM * (len(self._space.vocabulary) + 4)
-        sample = next(self._space.shuffled(rng, count))
+        rng = np.random.default_rng(0)
+        varying = self._terms(next(self._space.shuffled(rng, 256))).any(axis=0).sum()
+        sample = next(self._space.shuffled(rng, _SAMPLES_A_TERM * int(varying)))
         terms = self._terms(sample)
-        scale = terms.max(axis=0).clip(1)
-        sizes = [self.exact(spelling) for spelling in sample]
-        return np.linalg.lstsq(terms / scale, sizes)[0] / scale[:, None]
+        sizes = np.array([self.exact(spelling) for spelling in sample], float).clip(1)
+        return np.column_stack([_least_deviations(terms / size[:, None]) for size in sizes.T])
 
     def _terms(self, spellings: Sequence[str]) -> Array:
         space = self._space
         graphs = canonical_graphs(space, spellings)
-        counts = [(graphs.operations == code).sum(axis=1) for code in range(len(space.vocabulary))]
+        parts = [part.operations for part in space.split(graphs)]
+        counts = [(p == code).sum(axis=1) for p in parts for code in range(len(space.vocabulary))]
         terms = [np.ones(len(graphs)), space.parameters(spellings), space.costs(graphs), *counts]
         return np.column_stack(terms)
+
+
+def _least_deviations(shares: Array) -> Array:
+    """Weights that bring most rows' sums to 1, whatever a few with dead edges would need."""
+    scale, trust = shares.max(axis=0).clip(1e-12), np.ones(len(shares))
+    for _ in range(30):
+        weights = np.linalg.lstsq(shares / scale * trust[:, None], trust)[0] / scale
+        trust = np.abs(shares @ weights - 1).clip(1e-9) ** -0.5
+    return weights
 
 
 @dataclass(frozen=True)

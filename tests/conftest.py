@@ -10,6 +10,8 @@ from cli import main
 from tests import postgres
 from tests.samples import DATA, MAPS, synthetic_results
 
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # the test workers share the cores
+
 
 @pytest.fixture(autouse=True)
 def own_folder(tmp_path, monkeypatch):

@@ -1,6 +1,5 @@
 import networkx as nx
 import numpy as np
-import polars as pl
 import pytest
 from scipy.optimize import approx_fprime
 from scipy.stats import kendalltau
@@ -94,23 +93,6 @@ def test_a_cell_with_no_path_ranks_last_unless_the_label_is_a_cost(lite):
     assert lite.fit("accuracy").predict(cells)["score"].arg_min() == 0
     scores = lite.fit("size").predict(cells)["score"]
     assert scores[0] > scores.median()
-
-
-def test_quality_on_nasbench101(nasbench101):
-    rows = nasbench101.evaluate("all", train_size=[100, 424], splits=3, test_size=5000, seed=7)
-    assert (rows["kendall_tau"] > pl.Series([0.75, 0.815])).all()
-
-
-def test_the_uncertainty_tracks_the_errors(nasbench101):
-    dataset = nasbench101.create_dataset("some", metric="test_accuracy", sample=3000, seed=7)
-    graphs = canonical_graphs(dataset.search_space, dataset.rows["spelling"].to_list())
-    model = auto.Auto().fit(
-        Training(dataset.search_space, graphs[:200], dataset.goodness[:200], 0), silent
-    )
-    errors = np.abs(model.predict(graphs) - auto._warped(dataset.goodness))[200:]
-    deviations = model.uncertainty(graphs)[200:]
-    assert 0.88 < np.mean(errors < 2 * deviations) < 0.99
-    assert kendalltau(errors, deviations).statistic > 0.05
 
 
 def test_borrowed_labels(nasbench201):

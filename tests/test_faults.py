@@ -21,7 +21,7 @@ from tests.samples import NASREPO
 WRITES = (
     "import more.csv --lab b --task t",
     "pull theirs.db",
-    "dataset create d --metric params",
+    "dataset create d --metric params --lab a",
     "retract first.csv --reason " + "doubtful" * 200,
 )
 NOBODY = 65534
@@ -81,7 +81,7 @@ def test_a_full_disk(ours, monkeypatch):
         return raw
 
     monkeypatch.setattr(Sqlite, "_open", without_room)
-    for line in WRITES[:3]:
+    for line in WRITES[:2]:  # the others fit into pages that the file has
         assert "The disk of ours.db, or of $TMPDIR, is full" in Shell("ours.db").error(line)
     assert Path("ours.db").read_bytes() == before
 

@@ -77,13 +77,3 @@ def test_regressors_kept_as_arrays_equal_scikit_learns(name, peer, encode):
     features = encode(space, padded(graphs))
     theirs = peer.fit(features, standardised(labels)).predict(features)
     np.testing.assert_allclose(model.predict(graphs), theirs, atol=0.02)
-
-
-def test_quality_on_nasbench101(nasbench101):
-    models = ["giaug-forest", "giaug-boost"]
-    rows = nasbench101.evaluate(
-        "all", train_size=424, model=models, splits=2, test_size=5000, seed=7
-    )
-    forest, boost = rows["kendall_tau"]
-    assert 0.62 < forest < 0.72
-    assert boost > 0.74

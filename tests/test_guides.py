@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from zlib import crc32
 
 import polars as pl
 import pytest
@@ -32,9 +33,9 @@ def test_the_next_ten():
     assert found.steps["status"].to_list() == ["told"] * 8 + ["pending"] * 12
     assert (found.key, found.value) == (batch["key"][7], 0.935)
 
-    names = {"my_training": lambda genotype: 0.9 + len(genotype) / 10_000}
+    names = {"my_training": lambda genotype: 0.9 + crc32(genotype.encode()) / 1e11}
     exec(*blocks(text, "python"), names)
-    assert names["found"].spelling == max(names["batch"]["spelling"], key=len)
+    assert names["found"].spelling == max(names["batch"]["spelling"], key=names["my_training"])
 
 
 def test_two_labs():

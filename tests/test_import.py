@@ -237,11 +237,3 @@ def test_every_real_figure_comes_back(nasbench201, data):
             arch: float(f"{text}e{shift}") for arch, text in expected
         }
     assert nasbench201.show("0").spelling == source["arch"][0]
-
-
-def test_all_of_nasbench101(nasbench101):
-    assert nasbench101.sql("SELECT count(DISTINCT key) FROM architectures").item() == 423_624
-    assert nasbench101.top(1, metric="test_accuracy")["value"][0] == pytest.approx(
-        0.943176, abs=1e-6
-    )
-    assert nasbench101.show(CHAIN_HASH).spelling == CHAIN

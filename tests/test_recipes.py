@@ -37,7 +37,7 @@ def test_the_stored_definition_restores_the_recipe():
 def test_built_in_recipes_never_change():
     """Their names stand in other labs' repositories. Give a changed recipe a new name."""
     text = "".join(each.definition + settings_text(each) for _, each in every_built_in())
-    assert sha256(text.encode()).hexdigest()[:16] == "GOLDEN"
+    assert sha256(text.encode()).hexdigest()[:16] == "13576b0719ddec09"
 
 
 def test_spaces_share_a_recipes_definition_and_so_its_protocol():

@@ -5,6 +5,7 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
+import psycopg
 import pytest
 from alembic import command
 from alembic.script import ScriptDirectory
@@ -13,6 +14,7 @@ import nasrepo
 from repo_core import versions
 from repo_core.backends import backend_for
 from repo_core.database import Database
+from tests.labs import by_hand
 from tests.samples import ROOT, A, write
 
 
@@ -149,3 +151,21 @@ def test_passwords_stay_out_of_messages(new_postgres_database, bare_shell):
         url.replace("postgres@", "postgres:a@hunter2@"),
     ):
         assert "hunter2" not in bare_shell.error(f"--db {location} top")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "INSERT INTO nr_measurement VALUES (1000, 1, 1, 0, 0, 1, 1)",
+        "INSERT INTO nr_measurement VALUES (1, 1000, 1, 0, 0, 1, 1)",
+        "INSERT INTO nr_alias VALUES (1000, 'name', 'x', 1)",
+        "INSERT INTO nr_encoding VALUES (1, 0, 'cell', '0', '0', 0, 1)",
+        "DELETE FROM nr_run",
+        "UPDATE nr_architecture SET id = id + 1000",
+    ],
+)
+def test_a_server_keeps_the_large_tables_references_whole(new_postgres_database, change):
+    url = new_postgres_database()
+    nasrepo.open(url).import_table(write("arch,params", f"{A},5"), lab="a", task="t")
+    with pytest.raises(psycopg.errors.ForeignKeyViolation):
+        by_hand(url, change)

@@ -146,7 +146,7 @@ def test_borrowed_labels_and_a_model_file_guide_the_first_queries(small):
 
 def test_the_best_cell_of_nasbench201_and_its_test_figure(nasbench201):
     nasbench201.create_dataset("searched", task="cifar10", metric="valid_accuracy")
-    found = nasbench201.search("s", oracle="dataset:searched", budget=40, seed=500)
-    assert found.rank <= 5
+    found = nasbench201.search("s", oracle="dataset:searched", budget=100, seed=500)
+    assert found.rank == 1
     assert found.test_protocol == "cifar10/200/standard"
     assert 0.935 < found.test_value < 0.945

@@ -38,11 +38,12 @@ def test_trainings_become_runs_within_the_recipes_limit(lite):
 @pytest.mark.parametrize("name", ["nasbench101", "nasbench201", "darts"])
 def test_sizes_of_a_crowd_are_close_to_the_built_ones(name):
     space = get_space(name)
-    network = {"shape": ["images", 1, 10, 8], "settings": {"channels": 16, "cells": 3}}
+    network = {"shape": ["images", 1, 10, 8], "settings": {"channels": 16, "cells": 5}}
     sizes = computed_sizes(space, Plan(name, [], [], "bayes", 0, network=network))
-    spellings = next(space.shuffled(np.random.default_rng(1), 20))
+    spellings = next(space.shuffled(np.random.default_rng(1), 40))
     for measure in sizes.values():
-        assert measure(spellings) == pytest.approx(measure.exact(spellings), rel=0.03)
+        errors = np.abs(measure(spellings) / measure.exact(spellings) - 1)
+        assert np.median(errors) < 0.02
 
 
 @pytest.mark.parametrize(

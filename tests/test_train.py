@@ -109,7 +109,7 @@ def test_every_way_of_choosing(lite):
     ],
 )
 def test_every_space_learns(lite, space, task, metric, least):
-    write('base = "quick"', "image_size = 16", name="small.toml")
+    write('base = "quick"', "image_size = 16", "epochs = 20", name="small.toml")
     options = {"recipe": "small.toml", "data_dir": WRITERS[task]()}
     (protocol,) = lite.train(sample=1, space=space, task=task, lab="a", **options)["protocol"]
     assert lite.sql(f"SELECT value FROM results WHERE metric = '{metric}'").item() >= least

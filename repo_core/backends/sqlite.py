@@ -140,6 +140,12 @@ class Sqlite:
             return NasrepoError(
                 f"The disk of {self.name}, or of $TMPDIR, is full. Nothing was changed."
             )
+        if code == sqlite3.SQLITE_IOERR:
+            return NasrepoError(
+                f"{self.name}, or a file in $TMPDIR, could not be written or read "
+                f"({getattr(error, 'sqlite_errorname', error)}). The quota may be full, or the "
+                "disk or its mount may have failed. No write is left half done."
+            )
         return NasrepoError(f"{self.name}: {str(error).rstrip('.')}.")
 
     def _not_a_repository(self) -> NasrepoError:
