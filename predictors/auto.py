@@ -171,8 +171,10 @@ class Auto(Predictor):
                 progress("Fitting", done.sum(), _NETWORKS)
 
             n_codes = len(self._space.vocabulary)
+            # Half go without the features, so that they err otherwise than the process does.
+            features = rows[used, : rows.shape[1] * (number % 2)]
             weights = graph_network.train(
-                n_codes, graphs[used], rows[used], targets[used], rngs[number], report
+                n_codes, graphs[used], features, targets[used], rngs[number], report
             )
             return weights, targets[held] - graph_network.forward(
                 weights, graphs[held], rows[held]
@@ -184,8 +186,9 @@ class Auto(Predictor):
         theirs = np.concatenate([own for _, own in trained])
         ours, shares = errors[: len(theirs)], np.linspace(0, 0.8, 17)
         losses = np.abs(np.outer(1 - shares, ours) + np.outer(shares, theirs)).mean(axis=1)
-        # Together the networks do better than each alone, which is all that was measured.
-        self._state["blend"] = np.array(shares[losses.argmin()] * 1.15)
+        # That measured one network at a time. Averaging them divides what error is their own.
+        alone = shares[losses.argmin()]
+        self._state["blend"] = np.array(_NETWORKS * alone / (_NETWORKS * alone + 1 - alone))
         gain = (losses.min() / max(losses[0], 1e-12)) ** 2
         self._process = replace(self._process, variance=self._process.variance * gain)
 

@@ -16,6 +16,7 @@ _WIDTH, _ROUNDS, _HEAD = 64, 3, (192, 96)
 _KINDS = 5
 """Of message: a vertex's own state, and sums and shares from before it and from after it."""
 _BATCH, _EPOCHS, _MOST_STEPS = 128, 60, 20_000
+_EPOCHS_WITHOUT_FEATURES = 100
 _RATE, _DECAY, _WARM_UP = 4e-3, 0.1, 0.2
 _HUBER = 0.15
 
@@ -36,7 +37,10 @@ def initial(n_codes: int, n_features: int, rng: np.random.Generator) -> Weights:
 def forward(
     weights: Weights, graphs: Graphs, features: Array
 ) -> tuple[Array, Callable[[Array], Weights]]:
-    """The scores, and the function from a loss's slope at them to the weights' gradients."""
+    """The scores, and the function from a loss's slope at them to the weights' gradients.
+
+    A network that was trained without features passes over them.
+    """
     messages, pooling = _operators(graphs)
     codes, tape = graphs.operations.ravel(), {}
 
@@ -53,7 +57,9 @@ def forward(
     states = weights["embedding"][codes]
     for at in range(_ROUNDS):
         states = states + layer(f"round{at}", (messages @ states).reshape(len(states), -1))
-    hidden = np.hstack([pooling @ states, features], dtype=np.float32)
+    hidden = np.hstack(
+        [pooling @ states, features[:, : len(weights["head0"]) - 1 - _WIDTH]], dtype=np.float32
+    )
     for at in range(len(_HEAD) + 1):
         hidden = layer(f"head{at}", hidden)
 
@@ -90,7 +96,8 @@ def train(
     """AdamW on the Huber loss, with a rate that rises and then falls along a cosine."""
     weights = initial(n_codes, features.shape[1], rng)
     means, squares = ({name: np.zeros_like(each) for name, each in weights.items()} for _ in "ms")
-    steps = min(_EPOCHS * len(targets) // _BATCH, _MOST_STEPS)
+    epochs = _EPOCHS if features.shape[1] else _EPOCHS_WITHOUT_FEATURES
+    steps = min(epochs * len(targets) // _BATCH, _MOST_STEPS)
     passes = range(-(-steps * _BATCH // len(targets)))
     order = np.concatenate([rng.permutation(len(targets)) for _ in passes])
     for step, rows in enumerate(order[: steps * _BATCH].reshape(steps, _BATCH), 1):

@@ -10,6 +10,7 @@ from click.testing import CliRunner
 
 import nasrepo
 from cli import COMMANDS, main
+from tests.pages import page
 from tests.samples import NASREPO, ROOT, A, synthetic_results, write
 
 
@@ -23,7 +24,7 @@ def leaves(command=main, path=()):
 @pytest.mark.parametrize(("name", "command"), leaves())
 def test_each_command_has_an_example_and_is_in_the_docs(name, command):
     assert re.search(rf"nasrepo (--db \S+ )?{name}", command.help)
-    docs = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
+    docs = "".join(file.read_text() for file in (ROOT / "docs").glob("*.md"))
     assert f"nasrepo {name}" in docs
     assert [
         flag
@@ -31,6 +32,27 @@ def test_each_command_has_an_example_and_is_in_the_docs(name, command):
         for flag in each.opts[:2]
         if flag[:2] == "--" and flag not in docs
     ] == []
+
+
+def test_every_public_name_and_view_is_in_the_docs(lite):
+    lite.upgrade()
+    views = "SELECT name FROM sqlite_master WHERE type = 'view' AND name NOT LIKE 'nr_%'"
+    assert [
+        name for name in lite.sql(views)["name"] if f"| `{name}` |" not in page("queries.md")
+    ] == []
+    assert [
+        name for name in nasrepo.__all__ if not re.search(rf"\b{name}\b", page("python.md"))
+    ] == []
+
+
+def test_links_in_the_docs_lead_somewhere():
+    for file in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]:
+        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", file.read_text()):
+            linked = file.parent / target if target else file
+            assert linked.exists(), (file.name, target)
+            titles = re.findall(r"^#+ (.*)", linked.read_text(), re.M) if anchor else [""]
+            slugs = [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles]
+            assert anchor in slugs, (file.name, target, anchor)
 
 
 def test_help_lists_every_command(bare_shell):
