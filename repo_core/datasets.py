@@ -12,10 +12,11 @@ from repo_core import catalog, dataset_sources, labels, tables
 from repo_core.database import Database, Session
 from repo_core.errors import NasrepoError, quote, require_at_least, unknown
 from repo_core.metrics import Metric
-from repo_core.progress import note
+from repo_core.progress import Progress, note
 from repo_core.protocols import checked_name
-from repo_core.selection import Selection, resolve
+from repo_core.selection import Scope, Selection, resolve
 from repo_core.spaces import Space
+from repo_core.spool import Spool
 
 PER = ("architecture", "spelling")
 _ROW = {"key": pl.String, "spelling": pl.String, "label": pl.Float64}
@@ -53,15 +54,9 @@ def create(
         raise unknown("kind of dataset row", per, PER)
 
     # `where` is the user's SQL, so it runs apart from the writing.
-    database.progress("Reading results", 0, 1)
     with database.read() as session:
         scope = resolve(session, selection)
-        values = labels.read_values(session, scope)
-    labels.note_offsets(scope, values)
-    rows = labels.per_spelling(values)
-    if per == "architecture":
-        rows = labels.per_architecture(scope, rows)
-    rows = rows.rename({"value": "label"}).sort("key", "spelling")
+        rows, behind = _labelled(session, scope, per, database.progress)
     if rows.is_empty():
         raise NasrepoError("No result meets the --where condition, so no dataset was made.")
     if sample is not None:
@@ -80,12 +75,30 @@ def create(
     }
     digest = content_hash(scope.space.name, scope.metric, per, rows)
     dataset = Dataset(name, digest, scope.space, scope.metric, per, made_from, rows[list(_ROW)])
-    pooled = per == "architecture" and not scope.metric.is_cost
-    behind = dataset_sources.behind(rows, values, pooled=pooled)
     with database.write() as session:
         database.progress("Storing the dataset", 0, 1)
         _store(session, dataset, rows["spelling_id"], behind)
     return dataset
+
+
+def _labelled(
+    session: Session, scope: Scope, per: str, progress: Progress
+) -> tuple[pl.DataFrame, Spool]:
+    """The rows with their `spelling_id`, and the values behind each."""
+    # The offsets of pooled protocols need all values at once.
+    parts = labels.parts(session) if len(scope.names("protocol")) == 1 else [None]
+    found, behind = Spool(), Spool()
+    for done, architectures in enumerate(parts):
+        progress("Reading results", done, len(parts))
+        values = labels.read_values(session, scope, architectures)
+        labels.note_offsets(scope, values)
+        rows = labels.per_spelling(values)
+        if per == "architecture":
+            rows = labels.per_architecture(scope, rows)
+        pooled = per == "architecture" and not scope.metric.is_cost
+        behind.append(dataset_sources.behind(rows, values, pooled=pooled))
+        found.append(rows.select("key", "spelling", "spelling_id", label="value"))
+    return pl.concat(found).sort("key", "spelling"), behind
 
 
 def read(session: Session, name: str) -> Dataset:
@@ -149,9 +162,7 @@ def content_hash(space: str, metric: Metric, per: str, rows: pl.DataFrame) -> st
     return digest.hexdigest()
 
 
-def _store(
-    session: Session, dataset: Dataset, spelling_ids: pl.Series, behind: pl.DataFrame
-) -> None:
+def _store(session: Session, dataset: Dataset, spelling_ids: pl.Series, behind: Spool) -> None:
     query = "SELECT hash FROM datasets WHERE dataset = :name"
     stored = session.execute(query, name=dataset.name).scalar()
     if stored == dataset.hash:
@@ -174,4 +185,4 @@ def _store(
     rows = dataset.rows.select("label", spelling_id=spelling_ids, dataset_id=number)
     session.append("nr_dataset_row", rows.with_row_index("position"))
     session.analyze("nr_dataset", "nr_dataset_row")
-    dataset_sources.store(session, number, behind)
+    dataset_sources.store(session, number, behind, spelling_ids)

@@ -1,7 +1,7 @@
 """From runs to labels: the mean of a spelling's runs, then the mean over spellings."""
 
 from collections.abc import Iterable
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import numpy as np
 import polars as pl
@@ -20,6 +20,7 @@ COLUMNS = {
     "import_id": pl.Int64,
     "value": pl.Float64,
 }
+_READ_AT_ONCE = 150_000
 _WITH_SIZES = """(
     SELECT r.*, a.n_vertices, a.n_edges, a.n_edges > 0 AS connected
     FROM nr_value r JOIN nr_architecture a ON a.id = r.architecture_id)"""
@@ -32,7 +33,9 @@ def values_query(scope: Scope, columns: str, architectures: Iterable[int] | None
         "failure IS NULL",
         "counts",
     ]
-    if architectures is not None:
+    if isinstance(architectures, range):
+        conditions.append(f"architecture_id BETWEEN {architectures[0]} AND {architectures[-1]}")
+    elif architectures is not None:
         conditions.append(f"architecture_id IN ({id_list(architectures)})")
     return results_query(columns, conditions, scope.where)
 
@@ -49,6 +52,15 @@ def read_values(
     session: Session, scope: Scope, architectures: Iterable[int] | None = None
 ) -> pl.DataFrame:
     return session.frame(values_query(scope, ", ".join(COLUMNS), architectures), COLUMNS)
+
+
+def parts(session: Session) -> list[range | None]:
+    """Ranges of architectures' ids, each few enough to have its values read at once."""
+    query = "SELECT id FROM nr_architecture WHERE id >= :start ORDER BY id LIMIT 1 OFFSET :count"
+    last, starts = session.execute("SELECT max(id) FROM nr_architecture").scalar(), [0]
+    while start := session.execute(query, start=starts[-1], count=_READ_AT_ONCE).scalar():
+        starts.append(start)
+    return [range(*each) for each in pairwise([*starts, last + 1])] if starts[1:] else [None]
 
 
 def per_spelling(values: pl.DataFrame) -> pl.DataFrame:

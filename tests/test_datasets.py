@@ -120,3 +120,15 @@ def test_lower_is_better_for_costs(filled):
     dataset = filled.create_dataset("small", metric="params")
     assert dataset.rows["label"][int(dataset.goodness.argmax())] == dataset.rows["label"].min()
     assert isinstance(dataset, nasrepo.Dataset)
+
+
+@pytest.mark.parametrize("options", [{}, {"per": "spelling", "sample": 40}, {"metric": "params"}])
+def test_a_dataset_read_in_parts_is_the_same(filled, monkeypatch, options):
+    options = {"metric": "valid_accuracy"} | options
+    whole = filled.create_dataset("whole", **options)
+    monkeypatch.setattr("repo_core.labels._READ_AT_ONCE", 17)
+    assert filled.create_dataset("parts", **options).hash == whole.hash
+    sources = """SELECT run_id FROM nr_dataset_source JOIN nr_dataset d ON d.id = dataset_id
+                 WHERE d.name = '{}' ORDER BY 1""".format
+    assert filled.sql(sources("parts")).equals(filled.sql(sources("whole")))
+    assert len(filled.sql(sources("parts"))) >= len(whole.rows)

@@ -149,3 +149,12 @@ def test_best_epochs_and_curves(repo):
         (A, "train_loss", 1, 1.5),
         (A, "train_loss", 0, 2.5),
     ]
+
+
+def test_copies_are_counted_over_all_parts_of_a_long_table(lite, monkeypatch):
+    monkeypatch.setattr("importers.copies._ROWS_AT_ONCE", 7)
+    rows = synthetic_results("nasbench101", 30).with_columns(test_accuracy="valid_accuracy")
+    twice = pl.concat(rows.with_columns(seed=seed) for seed in (1, 2))
+    remarks = " ".join(lite.import_table(twice, lab="a", task="t").remarks)
+    assert "is a copy of test_accuracy for 60 of 60 runs" in remarks
+    assert "is a copy of run seed=1's for 30 of 30" in remarks
