@@ -3,6 +3,7 @@
 Each module of this folder that has a `run` is one. It yields a Figure for each row of its table.
 """
 
+import logging
 import os
 import sys
 import tempfile
@@ -19,6 +20,7 @@ if set(chosen) - set(known):
 if not DATA.is_dir():
     sys.exit(f"The benchmark tables are not in {DATA}. Set NASREPO_DATA; see docs/benchmarks.md.")
 
+logging.getLogger("nasrepo").setLevel(logging.ERROR)
 for name, module in [(name, import_module(f"benchmarks.{name}")) for name in chosen]:
     print(f"\n## {name}\n\n| what | measured |\n|---|---|", flush=True)
     with tempfile.TemporaryDirectory() as folder:

@@ -1,4 +1,4 @@
-"""200 times `kill -9`, at seeded moments of import, pull, dataset create and retract."""
+"""`kill -9` at seeded moments of import, pull, dataset create, augment, search create and retract."""
 
 import tempfile
 from collections import Counter
@@ -8,7 +8,7 @@ from contextlib import chdir
 from benchmarks.measuring import Figure
 from tests import kills, postgres
 
-_REPOSITORIES, _ROUNDS = 5, 5
+_REPOSITORIES, _ROUNDS = 6, 3
 
 
 def run() -> Iterator[Figure]:

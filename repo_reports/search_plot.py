@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from repo_core.metrics import Metric
 from repo_reports.plot_style import STYLE
+
+_MANY, _CUT = 20, 0.15
 
 
 @rc_context(STYLE)
@@ -30,6 +33,11 @@ def plot_search(
         progress.axhline(optimum, color="C1", ls="--", lw=1, label="the dataset's best")
     progress.set(title=name, xlabel="queries", ylabel=_label(first))
     progress.legend()
+    if len(told) >= _MANY:  # a few very poor queries would flatten all others
+        edge = told["value"].quantile(_CUT if first.higher_is_better else 1 - _CUT)
+        shown = np.array([edge, best[-1] if optimum is None else optimum])
+        if margin := np.ptp(shown) / 10:
+            progress.set_ylim(shown.min() - margin, shown.max() + margin)
     for panel, metric in zip(panels, metrics[1:], strict=True):
         ordered = front.sort(metric.name)
         panel.scatter(told[metric.name], told["value"], 12, "0.6", lw=0, label="queries")

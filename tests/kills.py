@@ -9,6 +9,7 @@ from collections import Counter
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
+from unittest.mock import Mock
 
 from sqlalchemy import Engine, event
 
@@ -19,16 +20,24 @@ from tests.labs import SHARED, table, views
 _TIMELESS = (
     *("architectures", "spellings", "aliases", "results", "dataset_rows"),
     "(SELECT action, lab, subject, detail FROM events) e",
+    "(SELECT dataset, n_encodings FROM datasets) d",
 )
 # Each victim is a fork of one process that has done the importing.
 _PROCESSES = multiprocessing.get_context("forkserver")
 _PROCESSES.set_forkserver_preload(
-    [__name__, "nasrepo.repository", "nasrepo.importing", "repo_core.exchange.storing", "psycopg"]
+    [
+        __name__,
+        "nasrepo.repository",
+        "nasrepo.importing",
+        "repo_core.exchange.storing",
+        "psycopg",
+        "nasrepo.ask_tell",
+    ]
 )
 
 
 def survive(location: str, rounds: int, seed: int) -> Counter[str]:
-    """Kill an import, a pull, a retraction and a dataset in each round, and count the outcomes.
+    """Kill each kind of write in each round, and count the outcomes.
 
     Each must leave the state before it or after it; run again, it must leave the state after it.
     """
@@ -71,7 +80,9 @@ def _calls(number):
     return [
         ("import_table", file, {"lab": "near", **SHARED}),
         ("pull", bundle if number % 2 else "theirs.db", {}),
-        ("create_dataset", f"dataset {number}", {"metric": "valid_accuracy"}),
+        ("create_dataset", f"dataset {number}", {"metric": "valid_accuracy", "sample": 5}),
+        ("augment", f"dataset {number}", {}),
+        ("create_search", f"search {number}", {"lab": "near", **SHARED}),
         ("retract", file, {"reason": "doubtful"}),
     ]
 
@@ -85,15 +96,17 @@ def _die(folder, location, call, statement, delay):
     os.chdir(folder)
     sqlite._CACHE_KIB = 64  # so that the file itself changes before the commit
     timer = threading.Timer(delay, os.kill, (os.getpid(), signal.SIGKILL))
-    statements, stages = count(), set()
+    statements, repo = count(), nasrepo.open(location)
+    backend = repo._database.backend
+    backend.begin_write = Mock(wraps=backend.begin_write)
 
     def strike(is_due):
         if is_due and not timer.is_alive():
             timer.start()
 
     event.listen(Engine, "before_cursor_execute", lambda *_: strike(next(statements) == statement))
-    event.listen(Engine, "commit", lambda _: strike("Waiting for other writers" in stages))
-    _make(nasrepo.open(location, progress=lambda stage, *_: stages.add(stage)), call)
+    event.listen(Engine, "commit", lambda _: strike(backend.begin_write.called))
+    _make(repo, call)
     timer.join()
 
 

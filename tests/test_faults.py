@@ -44,8 +44,8 @@ def ours(files):
 
 
 def test_kills_at_seeded_moments(location):
-    outcomes = kills.survive(location, rounds=2, seed=0)
-    assert outcomes.total() == 8
+    outcomes = kills.survive(location, rounds=1, seed=0)
+    assert outcomes.total() == 6
     assert outcomes["undone"] > 0
 
 

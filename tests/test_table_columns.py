@@ -8,7 +8,7 @@ import pytest
 
 import nasrepo
 from nasrepo import NasrepoError
-from tests.samples import CHAIN, A, B, C, cell, values, write
+from tests.samples import CHAIN, A, B, C, cell, synthetic_results, values, write
 
 NORMAL = [["sep_conv_3x3", 0], ["skip_connect", 1]] * 4
 REDUCE = [["max_pool_3x3", 1], ["dil_conv_5x5", 0]] * 4

@@ -14,6 +14,7 @@ from repo_core.progress import Progress
 Rows = Sequence[Sequence[Any]]
 Batches = Iterator[tuple[list[str], Rows]]
 FETCH_SIZE = 50_000
+WAITING = "Waiting for other writers"
 
 
 class NotAllowedError(NasrepoError):

@@ -8,7 +8,7 @@ import polars as pl
 import psycopg
 from sqlalchemy import URL, Connection, Engine, NullPool, create_engine
 
-from repo_core.backends.base import FETCH_SIZE, Batches, NotAllowedError, fetch_batches
+from repo_core.backends.base import FETCH_SIZE, WAITING, Batches, NotAllowedError, fetch_batches
 from repo_core.errors import NasrepoError
 from repo_core.progress import Progress
 from repo_core.tables import PREFIX
@@ -45,11 +45,13 @@ class Postgresql:
         yield
 
     def begin_write(self, connection: Connection, progress: Progress) -> None:
-        progress("Waiting for other writers", 0, 1)
         # Whatever the server's default, a writer must see what was committed while it waited.
         connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
         _raw(connection).execute(_SETTINGS)
-        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})")
+        run = connection.exec_driver_sql
+        if not run(f"SELECT pg_try_advisory_xact_lock({_WRITE_LOCK})").scalar():
+            progress(WAITING, 0, 1)
+            run(f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})")
 
     def stream(self, connection: Connection, query: str, size: int) -> Batches:
         # The server declares a cursor only for a single query: no COMMIT, SET or COPY gets by.

@@ -14,9 +14,15 @@ from typing import Any, cast
 import polars as pl
 from sqlalchemy import Connection, Engine, NullPool, create_engine
 
-from repo_core.backends.base import Batches, NotAllowedError, NotARepositoryError, fetch_batches
+from repo_core.backends.base import (
+    WAITING,
+    Batches,
+    NotAllowedError,
+    NotARepositoryError,
+    fetch_batches,
+)
 from repo_core.errors import NasrepoError
-from repo_core.progress import Progress
+from repo_core.progress import Progress, silent
 
 _PATIENCE_SECONDS = 1800
 _CACHE_KIB = 64 * 1024
@@ -87,8 +93,7 @@ class Sqlite:
                 raw.set_authorizer(None)
 
     def begin_write(self, connection: Connection, progress: Progress) -> None:
-        progress("Waiting for other writers", 0, 1)
-        _when_free(_raw(connection), "BEGIN IMMEDIATE")
+        _when_free(_raw(connection), "BEGIN IMMEDIATE", progress)
 
     def stream(self, connection: Connection, query: str, size: int) -> Batches:
         yield from fetch_batches(_raw(connection).execute(query), size)
@@ -158,7 +163,7 @@ def _raw(connection: Connection) -> sqlite3.Connection:
     return cast(sqlite3.Connection, connection.connection.driver_connection)
 
 
-def _when_free(raw: sqlite3.Connection, statement: str) -> None:
+def _when_free(raw: sqlite3.Connection, statement: str, progress: Progress = silent) -> None:
     """Wait for a lock in short spells, since SQLite's own waiting is deaf to Ctrl-C."""
     deadline = time.monotonic() + _PATIENCE_SECONDS
     raw.execute("PRAGMA busy_timeout = 250")
@@ -169,6 +174,7 @@ def _when_free(raw: sqlite3.Connection, statement: str) -> None:
         except sqlite3.OperationalError as error:
             if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                 raise
+            progress(WAITING, 0, 1)
     raw.execute(f"PRAGMA busy_timeout = {_PATIENCE_SECONDS * 1000}")
 
 
