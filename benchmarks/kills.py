@@ -1,4 +1,4 @@
-"""`kill -9` at seeded moments of import, pull, dataset create, augment, search create and retract."""
+"""`kill -9` at seeded moments of the commands that write."""
 
 import tempfile
 from collections import Counter

@@ -22,12 +22,7 @@ def run() -> Iterator[Figure]:
     yield "`auto`, 100 labels", tau(repo.evaluate("all", split="splits.json").row(0, named=True))
 
     def one_hot(rows: pl.DataFrame) -> np.ndarray:
-        layers = np.array(
-            [
-                [space.operations.index(name) for name in spelling.split(",")]
-                for spelling in rows["spelling"]
-            ]
-        )
+        layers = np.array([list(map(int, spelling)) for spelling in rows["spelling"]])
         return np.eye(len(space.operations))[layers].reshape(len(rows), -1)
 
     taus = []
