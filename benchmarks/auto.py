@@ -34,8 +34,8 @@ def run() -> Iterator[Figure]:
     shuffled = source.select(
         "spelling", valid_accuracy=np.random.default_rng(0).permutation(source["label"])
     )
-    for name, table in (("12-epoch", short), ("shuffled", shuffled)):
-        repo.import_table(table, lab=name, task=name)
+    for name, table, unit in (("12-epoch", short, "percent"), ("shuffled", shuffled, "fraction")):
+        repo.import_table(table, lab=name, task=name, units={"valid_accuracy": unit})
         repo.create_dataset(name, task=name, per="spelling")
     for also in ((), "cifar10-valid", "12-epoch", "shuffled"):
         rows = repo.evaluate("cifar100-valid", train_size=[25, 100], also=also, holdout="rest")
