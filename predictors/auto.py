@@ -17,6 +17,7 @@ from predictors.base import (
     standardised,
     unnested,
 )
+from predictors.extra_trees import ExtraTrees
 from predictors.gaussian_process import GaussianProcess
 from predictors.graph_features import LOW, describe, places
 from predictors.threads import in_threads, single_threaded_blas
@@ -25,6 +26,7 @@ from repo_core.progress import Progress
 from repo_core.spaces import Space
 
 _MOST_POINTS = 5_000
+_LABELS_FOR_TREES, _SHARE_OF_TREES = 500, 0.2
 _LABELS_FOR_NETWORKS, _NETWORKS, _HELD_OUT = 1_000, 4, 0.04
 _MOST_PLACES = 400
 _CHUNK = 256
@@ -35,7 +37,7 @@ _BORROWED_RELEVANCE = 4
 
 @dataclass
 class Auto(Predictor):
-    """A Gaussian process on invariant features, joined from 1,000 labels by graph networks."""
+    """A Gaussian process on invariant features, joined by trees and graph networks."""
 
     borrows: ClassVar[bool] = True
 
@@ -55,6 +57,9 @@ class Auto(Predictor):
             self._state["blend"] = np.zeros(())
             if len(targets) >= _LABELS_FOR_NETWORKS:
                 self._add_networks(graphs, targets, errors, rng, progress)
+        self._trees: list[ExtraTrees] = []
+        if len(training.labels) >= _LABELS_FOR_TREES and rows.size:
+            self._trees.append(ExtraTrees.fit(rows, targets[:_MOST_POINTS], rng))
         return self
 
     def predict(self, graphs: Graphs) -> Array:
@@ -77,6 +82,7 @@ class Auto(Predictor):
         return {
             **self._state,
             **nested("process", [vars(self._process)]),
+            **nested("trees", [vars(each) for each in self._trees]),
             **nested("network", [*self._networks]),
             **nested("borrowed", [each.state() for each in self._borrowed]),
         }
@@ -85,6 +91,7 @@ class Auto(Predictor):
         self._space, self._networks = space, unnested("network", state)
         self._state = {name: array for name, array in state.items() if "." not in name}
         self._process = GaussianProcess(**unnested("process", state)[0])
+        self._trees = [ExtraTrees(**each) for each in unnested("trees", state)]
         self._borrowed = [Auto().restore(space, each) for each in unnested("borrowed", state)]
         return self
 
@@ -92,7 +99,10 @@ class Auto(Predictor):
         blend = self._state["blend"]
 
         def score(at: Array) -> Array:
-            scores = (1 - blend) * self._process.mean(rows[at])
+            scores = self._process.mean(rows[at])
+            for trees in self._trees:
+                scores += _SHARE_OF_TREES * (trees.predict(rows[at]) - scores)
+            scores *= 1 - blend
             for weights in self._networks:
                 own = graph_network.forward(weights, graphs[at], rows[at])[0]
                 scores += blend / len(self._networks) * own

@@ -3,11 +3,13 @@ import numpy as np
 import pytest
 from scipy.optimize import approx_fprime
 from scipy.stats import kendalltau
+from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.gaussian_process.kernels import Matern
 
 import nasrepo
 from predictors import auto, gaussian_process, graph_network
 from predictors.base import Training
+from predictors.extra_trees import ExtraTrees
 from predictors.graph_features import describe
 from repo_core.identity import canonical_graphs
 from repo_core.progress import silent
@@ -112,3 +114,12 @@ def test_borrowed_labels(nasbench201):
     assert loaded.predict(cells).equals(model.predict(cells))
     assert list(loaded.borrowed) == ["cheap"]
     assert loaded.predict(cells)["estimate"].max() < 0.75  # on CIFAR-100's scale, not CIFAR-10's
+
+
+def test_the_stored_trees_predict_as_scikit_learns():
+    rows = np.random.default_rng(0).normal(size=(300, 6)).astype(np.float32)
+    targets, seed = rows[:, 0] * rows[:, 1], int(np.random.default_rng(1).integers(2**31))
+    ours = ExtraTrees.fit(rows[:200], targets[:200], np.random.default_rng(1))
+    options = {"max_depth": 20, "min_samples_leaf": 2, "max_features": 0.3, "random_state": seed}
+    theirs = ExtraTreesRegressor(40, **options).fit(rows[:200], targets[:200])
+    assert ours.predict(rows) == pytest.approx(theirs.predict(rows))
