@@ -120,10 +120,7 @@ class Evaluation:
             total = count * len(sizes)
         predictors = (parse(model)[1] for model in self.models)
         if any(isinstance(each, EncodedModel) and each.augment for each in predictors):
-            width = self.dataset.search_space.max_vertices
-            augmentation.note_if_sampled(
-                augmentation.permutations_per_row(max(sizes), width), width
-            )
+            augmentation.note_sampling(self.dataset.search_space, max(sizes))
         return splits, total
 
     def _pools(self) -> tuple[Pool, Pool]:
