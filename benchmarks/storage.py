@@ -20,7 +20,7 @@ def run() -> Iterator[Figure]:
         Path("small.csv").write_text("".join(islice(file, 101)))
     with ExitStack() as stack:
         numbers = count()
-        yield from _measure("SQLite", lambda: f"{next(numbers)}.db", repeats=3)
+        yield from _measure("SQLite", lambda: f"{next(numbers)}.db", repeats=2)
         if programs := postgres.server_programs():
             server = stack.enter_context(postgres.server(programs, durable=True))
             yield from _measure("PostgreSQL", server, repeats=1)

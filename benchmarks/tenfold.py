@@ -1,7 +1,7 @@
 """Each long command on 424 thousand architectures with three runs each, and on ten times as many.
 
 The cells are NAS-Bench-101's, in ten copies whose operations have other names. The results are made
-up. NASREPO_TENFOLD=postgresql uses a server.
+up. NASREPO_TENFOLD=postgresql runs the first four on a server.
 """
 
 import os
@@ -63,14 +63,15 @@ def _commands(
     yield measured("import", "import", table, "--lab", "a", "--map", "map.toml")
     yield measured("top", "top")
     yield measured("dataset create", "dataset", "create", "all")
+    yield measured("export", "export", f"{copies}.parquet")
+    if "://" in location:
+        return
+    yield measured("report", "report", f"{copies}.html")
+    yield measured("pull", "pull", location, db=new_location(f"pulled{copies}"))
     if copies == 1:
         repo.create_dataset("few", sample=424)
         repo.fit("few", out="auto.model")
-    yield measured("export", "export", f"{copies}.parquet")
-    yield measured("report", "report", f"{copies}.html")
-    yield measured("pull", "pull", location, db=new_location(f"pulled{copies}"))
-    if "://" not in location:  # it reads no repository
-        yield measured("predict", "predict", "auto.model", table, "--output", "csv")
+    yield measured("predict", "predict", "auto.model", table, "--output", "csv")
 
 
 def _table(copies: int) -> Path:

@@ -60,7 +60,7 @@ class Linear(EncodedModel):
 
     def _learn(self, rows: Rows, rng: np.random.Generator, progress: Progress) -> dict[str, Array]:
         # One-hots are collinear; the least ridge picks the solution of least norm.
-        model = _fitted(linear_model.Ridge(1e-2), rows, rng)
+        model = _fitted(linear_model.Ridge(1e-4 * rows.copies.sum()), rows, rng)
         return {"slopes": model.coef_.astype(float), "intercept": np.array(model.intercept_)}
 
     def _apply(self, state: State, features: Array) -> Array:
