@@ -96,6 +96,7 @@ def _column(space: str, kind: str, new_location: Callable[[str], str]) -> dict[s
     (folder := Path(f"{kind}-{space}")).mkdir()
     with chdir(folder):
         rows = synthetic_results(space, _SIZES[space], seed=7)
+        rows = rows.with_columns(valid_accuracy=0.6 * rows["valid_accuracy"])
         rows.write_csv("rows.csv")
         nasrepo.open("theirs.db").import_table(rows[: len(rows) // 10], lab="b", task="cifar10")
         location, repo, seconds = new_location("typed"), nasrepo.open(new_location("called")), {}
