@@ -1,5 +1,7 @@
 """The `nasrepo` command. A subcommand's module is loaded only when it runs."""
 
+import atexit
+import gc
 from importlib import import_module
 from typing import Any
 
@@ -71,6 +73,9 @@ def main(db: str | None) -> None:
 
     New here? Run: nasrepo demo
     """
+    # Searching the libraries' objects for garbage, as they load and at exit, slows every command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
 
 if __name__ == "__main__":
