@@ -73,9 +73,7 @@ def main(db: str | None) -> None:
 
     New here? Run: nasrepo demo
     """
-    # Searching the libraries' objects for garbage, as they load and at exit, slows every command.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    atexit.register(gc.freeze)  # or Python's exit searches all the libraries' objects for garbage
 
 
 if __name__ == "__main__":

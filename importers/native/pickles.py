@@ -129,11 +129,13 @@ def _build(data: bytes, start: int) -> Any:
     stream.seek(start)
     collecting = gc.isenabled()
     gc.disable()  # or it would walk the growing data again and again
+    reader = _PlainData(stream, len(data))
     try:
-        return _PlainData(stream, len(data)).load()
+        return reader.load()
     except (pickle.UnpicklingError, UnicodeError) as error:
         raise ValueError(f"the pickle is damaged before byte {stream.tell():,} ({error})") from None
     finally:
+        reader.memo.clear()  # it refers back to the reader, and would keep all the data alive
         if collecting:
             gc.enable()
 
