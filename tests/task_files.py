@@ -4,6 +4,7 @@ import gzip
 import json
 import pickle
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -152,5 +153,5 @@ WRITERS = {
     "ppi": write_ppi,
     "cora": write_cora,
     "modelnet10": write_modelnet,
-    "modelnet40": lambda root="data": write_modelnet(root, 40),
+    "modelnet40": partial(write_modelnet, classes=40),
 }

@@ -30,7 +30,8 @@ SMALL = {
 )
 def test_from_labels_to_a_retrained_winner(section, tasks):
     for task in tasks:
-        WRITERS[task]()
+        # With only a few validation examples, all paths may score alike.
+        WRITERS[task](**({} if task == "ppi" else {"per_class": 60}))
     (commands,) = blocks(page("papers.md", section), "sh")
     for published, small in SMALL.items():
         commands = re.sub(published, small, commands)
