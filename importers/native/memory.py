@@ -13,7 +13,7 @@ _GROUPS = Path("/sys/fs/cgroup")
 
 def free_memory() -> int:
     """In bytes. On a cluster or in a container, the job's limit is lower than the machine's."""
-    import psutil  # type: ignore[import-untyped]
+    import psutil
 
     return min([psutil.virtual_memory().available, *_group_limits()])
 
