@@ -1,7 +1,17 @@
 """The errors that users can act on."""
 
+import os
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+from repo_core.url_passwords import HIDDEN, holds_password, is_url_not_path
+
+MAX_INTEGER = 2**63 - 1
+"""The largest that the databases store."""
+MISPLACED_URL = (
+    "A URL with a password stands where none belongs. Name a server with --db, before the command, "
+    "as in `nasrepo --db URL top`, or as the source of `pull`."
+)
 
 
 class NasrepoError(Exception):
@@ -17,8 +27,10 @@ class SpellingError(NasrepoError):
 
 
 def quote(text: object, limit: int = 120) -> str:
-    """Users' text as it stands in a message: quoted, on one line and not too long."""
+    """Users' text as it stands in a message: quoted, on one line, short, and with no password."""
     text = str(text)
+    if holds_password(text):
+        return HIDDEN
     return repr(text if len(text) <= limit else text[:limit] + "...")
 
 
@@ -33,7 +45,20 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> NasrepoError:
 
 
 def require_at_least(least: int, **numbers: int | None) -> None:
-    """Refuse counts and seeds under `least`; None stands for a setting left out."""
+    """Refuse counts and seeds under `least`, or too large to store."""
+    require_between(least, MAX_INTEGER, **numbers)
+
+
+def require_between(least: int, most: int, **numbers: int | None) -> None:
+    """Refuse `numbers` outside `least` to `most`; None stands for a setting left out."""
     for name, number in numbers.items():
         if number is not None and number < least:
             raise NasrepoError(f"The {name.replace('_', ' ')} is {number}; the least is {least}.")
+        if number is not None and number > most:
+            raise NasrepoError(f"The {name.replace('_', ' ')} is {number:,}; the most is {most:,}.")
+
+
+def require_file_name(path: str | os.PathLike[str]) -> None:
+    """Refuse a URL with a password as `path`, before a message or a new file can show it."""
+    if is_url_not_path(os.fspath(path)):
+        raise NasrepoError(MISPLACED_URL)
