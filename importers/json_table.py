@@ -3,7 +3,9 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache, partial
 from typing import Any
 
 from importers.problems import Problems
@@ -18,9 +20,12 @@ from importers.table import (
     require_shallow,
 )
 from importers.table_file import MAX_COLUMNS, MAX_LINE, TableFile
+from repo_core import json_memory
 from repo_core.errors import NasrepoError, quote
 
 MAX_DOCUMENT = 256_000_000
+# Parsed, a gzipped table takes a few hundred times the size of its file.
+MAX_GROWTH_OF_PACKED = 2_000
 LINES_SUFFIXES = (".jsonl", ".ndjson")
 
 # Comments and Markdown's fences. No JSON text spans lines, so these cannot be part of one.
@@ -34,12 +39,14 @@ class JsonTable(Table):
 
     def __init__(self, file: TableFile, is_header: IsHeader) -> None:
         self._file, self.name, self._is_header = file, file.name, is_header
-        self._document = None if self._has_lines() else self._read_document()
+        has_lines = self._has_lines()
+        self._require_modest(has_lines)
+        self._document = None if has_lines else self._read_document()
         names: Record = {}
         broken, self._n_rows = Problems(self.name), 0
         for line, record in self._records(broken):
             self._n_rows = line
-            names |= record
+            names |= dict.fromkeys(record)
             if len(names) > MAX_COLUMNS:
                 break
         self._keys, self.header = list(names), [cell_text(name).strip() for name in names]
@@ -94,16 +101,38 @@ class JsonTable(Table):
             return True
         return self._file.suffix in LINES_SUFFIXES and not start.startswith("[")
 
-    def _read_document(self) -> list[Any]:
-        if self._file.size > MAX_DOCUMENT:
+    def _require_modest(self, has_lines: bool) -> None:
+        """Refuse, before parsing it, a file with far more values than a table of its size has."""
+        file = self._file
+        if has_lines and file.size == file.stored_size:
+            return  # it takes a line's memory, and time in proportion to its size
+        limit = max(json_memory.ALWAYS_ALLOWED, MAX_GROWTH_OF_PACKED * file.stored_size)
+        if not has_lines:
+            if file.size > MAX_DOCUMENT:
+                raise NasrepoError(
+                    f"{self.name} has {file.size:,} bytes of JSON; the limit is "
+                    f"{MAX_DOCUMENT:,}, as it is read whole. Save it as JSON Lines."
+                )
+            limit = min(limit, json_memory.memory_limit(file.size))
+        with file.text() as text:
+            chunks = iter(partial(text.read, json_memory.CHUNK), "")
+            needed = json_memory.parsed_size(map(str.encode, chunks), limit)
+        if needed > limit:
             raise NasrepoError(
-                f"{self.name} has {self._file.size:,} bytes of JSON; the limit is "
-                f"{MAX_DOCUMENT:,}, as it is read whole. Save it as JSON Lines."
+                f"{self.name}: {json_memory.too_many_values(file.stored_size, limit)}. "
+                "If it is a real table, save it as JSON Lines without gzip."
             )
-        with self._file.text() as text:
-            content = _ASIDE.sub("", text.read())
+
+    def _read_document(self) -> Iterable[Any]:
         try:
+            with self._file.text() as text:
+                content = _ASIDE.sub("", text.read())
             return self._rows_of(_decode(content)) if content.strip() else []
+        except MemoryError:
+            raise NasrepoError(
+                f"{self.name} is read whole, which needs more memory than this process may use. "
+                "Save it as JSON Lines."
+            ) from None
         except json.JSONDecodeError as error:
             raise NasrepoError(f"{self.name}, line {error.lineno}: {_not_json(error)}.") from None
         except ValueError as error:
@@ -111,7 +140,7 @@ class JsonTable(Table):
         except RecursionError:
             raise NasrepoError(f"{self.name}: {TOO_DEEP}.") from None
 
-    def _rows_of(self, document: Any) -> list[Any]:
+    def _rows_of(self, document: Any) -> Iterable[Any]:
         """Records, from any of the shapes in which people and data frames write them."""
         if not isinstance(document, dict):
             return document if isinstance(document, list) else [document]
@@ -120,7 +149,7 @@ class JsonTable(Table):
             if kinds == {list}:
                 if len(set(map(len, document.values()))) > 1:
                     raise ValueError("its columns are lists of different lengths")
-                return _zipped(list(document), zip(*document.values(), strict=True))
+                return _Columns(document)
             if kinds == {dict}:
                 rows: dict[str, Record] = {}
                 for name, column in document.items():
@@ -130,6 +159,8 @@ class JsonTable(Table):
             return [document]
         names, data = document.get("columns"), document.get("data")
         if isinstance(names, list) and _is_list_of(list, data):
+            if len(names) > MAX_COLUMNS:
+                raise ValueError(f"it has more than the limit of {MAX_COLUMNS:,} columns")
             return _zipped(list(map(cell_text, names)), data)
         lists = [name for name, value in document.items() if _is_list_of(dict, value)]
         tables = [name for name in lists if self._is_header(list(_flat(document[name][0])))]
@@ -144,6 +175,17 @@ class JsonTable(Table):
         return [document]
 
 
+@dataclass(frozen=True)
+class _Columns:
+    """Records that are made as they are read: each takes far more memory than its values do."""
+
+    lists: Mapping[str, Sequence[Any]]
+
+    def __iter__(self) -> Iterator[Record]:
+        for row in zip(*self.lists.values(), strict=True):
+            yield dict(zip(self.lists, row, strict=True))
+
+
 def _object(pairs: list[tuple[str, Any]]) -> Record:
     record = dict(pairs)
     if len(record) < len(pairs):
@@ -153,7 +195,10 @@ def _object(pairs: list[tuple[str, Any]]) -> Record:
 
 
 _decode = json.JSONDecoder(
-    parse_float=Verbatim, parse_int=Verbatim, parse_constant=Verbatim, object_pairs_hook=_object
+    parse_float=Verbatim,
+    parse_int=lru_cache(1024)(Verbatim),  # a matrix's zeros and ones share two objects
+    parse_constant=lru_cache(Verbatim),
+    object_pairs_hook=_object,
 ).decode
 
 
@@ -162,27 +207,34 @@ def _not_json(error: json.JSONDecodeError) -> str:
     return f"it is truncated or not JSON ({cause} at column {error.colno})"
 
 
-def _flat(record: Record, depth: int = 0) -> Record:
+def _flat(record: Record) -> Record:
     if dict not in map(type, record.values()):
         return record
-    require_shallow(depth + 1)
-    pairs = []
+    pairs, characters = [], 0
+    for name, value in _fields(record, "", 0):
+        pairs.append((name, value))
+        # An outer name is repeated for each inner one, so the names can outgrow the file.
+        characters += len(name)
+        if characters > MAX_LINE:
+            raise ValueError(f"the names of its fields have more than {MAX_LINE:,} characters")
+    return _object(pairs)
+
+
+def _fields(record: Record, prefix: str, depth: int) -> Iterator[tuple[str, Any]]:
+    require_shallow(depth)
     for name, value in record.items():
         if isinstance(value, dict):
-            pairs += [(f"{name}.{key}", each) for key, each in _flat(value, depth + 1).items()]
+            yield from _fields(value, f"{prefix}{name}.", depth + 1)
         else:
-            pairs.append((name, value))
-    return _object(pairs)
+            yield prefix + name, value
 
 
 def _is_list_of(kind: type, value: Any) -> bool:
     return isinstance(value, list) and bool(value) and isinstance(value[0], kind)
 
 
-def _zipped(names: list[str], rows: Any) -> list[Record]:
-    records = []
+def _zipped(names: list[str], rows: Any) -> _Columns:
     for number, row in enumerate(rows, 1):
-        if not isinstance(row, list | tuple) or len(row) != len(names):
+        if not isinstance(row, list) or len(row) != len(names):
             raise ValueError(f"row {number} does not have the {len(names)} values of `columns`")
-        records.append(_object(list(zip(names, row, strict=True))))
-    return records
+    return _Columns(_object([(name, [row[at] for row in rows]) for at, name in enumerate(names)]))

@@ -104,6 +104,8 @@ def gathered(
 class Verbatim(str):
     """A number as its file wrote it."""
 
+    __slots__ = ()
+
 
 def cell_text(value: Any, depth: int = 0) -> str:
     """A value as it would stand in a CSV file; a list as in JSON."""

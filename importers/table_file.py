@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO, TextIO
 
-from repo_core.errors import NasrepoError
+from repo_core.errors import NasrepoError, require_file_name
 
 MAX_LINE = 1 << 20
 MAX_COLUMNS = 16_384
@@ -28,13 +28,14 @@ class TableFile:
     """A gzipped file is unpacked once, so that damage shows first and every reader can seek."""
 
     def __init__(self, path: str | os.PathLike[str], encoding: str | None = None) -> None:
+        require_file_name(path)
         self.name, self._path = os.fspath(path), Path(path).expanduser()
         self._encoding = encoding or "utf-8"
         self._unpacked: Path | IO[bytes] = self._path
         if self._path.exists() and not self._path.is_file():
             raise NasrepoError(f"{self.name} is a folder or a pipe, not a file.")
         with self.binary() as raw:
-            self.size = self._stored_size = raw.seek(0, io.SEEK_END)
+            self.size = self.stored_size = raw.seek(0, io.SEEK_END)
         if self.start(len(_GZIP)) == _GZIP:
             self._unpack()
 
@@ -52,10 +53,10 @@ class TableFile:
 
     def require_modest(self, unpacked: int) -> None:
         """Refuse a file that unpacks to far more than a table of its size does."""
-        most = min(max(ALWAYS_UNPACKED, MAX_GROWTH * self._stored_size), MAX_UNPACKED)
+        most = min(max(ALWAYS_UNPACKED, MAX_GROWTH * self.stored_size), MAX_UNPACKED)
         if unpacked > most:
             raise NasrepoError(
-                f"{self.name} has {self._stored_size:,} bytes but unpacks to more than {most:,}, "
+                f"{self.name} has {self.stored_size:,} bytes but unpacks to more than {most:,}, "
                 "the limit for its size. If it is a real table, save it as plain CSV."
             )
 

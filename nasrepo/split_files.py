@@ -13,6 +13,7 @@ from repo_core.datasets import Dataset
 from repo_core.errors import NasrepoError, SpellingError, quote
 from repo_core.graphs import Array
 from repo_core.identity import identify
+from repo_core.json_memory import require_ordinary_json
 
 _SHAPE = 'Write [{"train": [...], "test": [...]}, ...] with spellings or keys; "test" is optional.'
 
@@ -37,7 +38,9 @@ def read_splits(
 ) -> list[tuple[Array, Array | None]]:
     """Each split's rows of `dataset` and, where it lists them, of `scored`."""
     try:
-        content = json.loads(Path(path).expanduser().read_bytes())
+        text = Path(path).expanduser().read_bytes()
+        require_ordinary_json(text)
+        content = json.loads(text)
     except OSError as error:
         raise NasrepoError(f"{path} cannot be read: {error.strerror}.") from None
     except (ValueError, RecursionError) as error:

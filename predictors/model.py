@@ -16,7 +16,8 @@ import numpy as np
 
 from predictors import build
 from predictors.base import Predictor, distinct, in_chunks
-from repo_core.errors import NasrepoError
+from repo_core.durable_files import move_into_place
+from repo_core.errors import NasrepoError, require_file_name
 from repo_core.graphs import Array, Graphs
 from repo_core.identity import BATCH_SIZE, KEY_SCHEME, canonical_graphs
 from repo_core.progress import Progress, silent
@@ -24,6 +25,7 @@ from repo_core.spaces import Space, restore_space
 
 FORMAT = 1
 _HEADER = "model.json"
+_MAX_HEADER_BYTES = 1 << 22
 _MAX_BYTES = 16 * 2**30
 _ORIGIN = ("name", "metric", "dataset", "dataset_hash", "n_labels", "seed", "borrowed")
 _CALIBRATION, _CALIBRATION_ROWS = "calibration", 4000
@@ -73,14 +75,13 @@ class FittedModel:
                 draft = Path(folder, path.name)
                 with draft.open("wb") as file:
                     self._write(file)
-                    file.flush()
-                    os.fsync(file.fileno())
-                draft.replace(path)
+                move_into_place(draft, path)
         except OSError as error:
             raise NasrepoError(f"{path} cannot be written: {error.strerror}.") from None
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
+        require_file_name(path)
         try:
             with zipfile.ZipFile(Path(path).expanduser()) as archive:
                 return cls._read(archive, path)
@@ -112,6 +113,8 @@ class FittedModel:
     def _read(cls, archive: zipfile.ZipFile, path: object) -> Self:
         if sum(member.file_size for member in archive.infolist()) > _MAX_BYTES:
             raise ValueError(f"it unpacks to more than {_MAX_BYTES // 2**30} GiB")
+        if (size := archive.getinfo(_HEADER).file_size) > _MAX_HEADER_BYTES:
+            raise ValueError(f"its header has {size:,} bytes; the limit is {_MAX_HEADER_BYTES:,}")
         header = json.loads(archive.read(_HEADER))
         if header["format"] > FORMAT:
             raise NasrepoError(
@@ -155,6 +158,7 @@ def calibrate(predictor: Predictor, graphs: Graphs, labels: Array, sign: int) ->
 
 def checked_destination(path: str | os.PathLike[str]) -> Path:
     """Refuse a place where a model cannot go, or where it would replace something else."""
+    require_file_name(path)
     path = Path(path).expanduser()
     if not path.parent.is_dir():
         raise NasrepoError(f"{path} cannot be written: its folder does not exist.")

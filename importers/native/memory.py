@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from importers.native.base import File
+from repo_core.json_memory import require_ordinary_json
 
 _GROWTH_OF_JSON = 6
 _GROUPS = Path("/sys/fs/cgroup")
@@ -31,7 +32,9 @@ def load_json(file: File, path: Path) -> Any:
     require_memory(file, _GROWTH_OF_JSON * path.stat().st_size)
     within = "" if path == file.path else f"{file.place}, "
     try:
-        return json.loads(path.read_bytes())
+        content = path.read_bytes()
+        require_ordinary_json(content)
+        return json.loads(content)
     except json.JSONDecodeError as error:
         file.place = f"{within}line {error.lineno}, column {error.colno}"
         raise file.error(f"the JSON is damaged or cut short ({error.msg})") from None

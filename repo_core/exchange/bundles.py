@@ -15,6 +15,7 @@ from repo_core.backends.base import FETCH_SIZE
 from repo_core.errors import NasrepoError
 from repo_core.exchange.cargo import SCHEMAS, Cargo, damaged, required_columns
 from repo_core.graphs import Array
+from repo_core.json_memory import require_ordinary_json
 from repo_core.progress import Progress
 
 VERSION = 1
@@ -63,7 +64,9 @@ def opened(path: Path, name: str) -> Iterator["Bundle"]:
 class Bundle:
     def __init__(self, archive: zipfile.ZipFile, name: str) -> None:
         self.name, self._archive = name, archive
-        version = json.loads(self._read(archive.getinfo(_MANIFEST)))["version"]
+        manifest = self._read(archive.getinfo(_MANIFEST))
+        require_ordinary_json(manifest)
+        version = json.loads(manifest)["version"]
         if version != VERSION:
             raise NasrepoError(
                 f"{name} is a bundle of version {version}, and this nasrepo reads {VERSION}. "
