@@ -11,9 +11,11 @@ from pathlib import Path
 import polars as pl
 
 from importers.official_files import OFFICIAL_FILES, OfficialFile
+from repo_core.durable_files import move_into_place
 from repo_core.errors import NasrepoError, quote, unknown
 from repo_core.fetching import receive
 from repo_core.progress import Progress, silent
+from repo_core.url_passwords import holds_password
 
 _CHUNK = 1 << 20
 
@@ -57,6 +59,8 @@ def download(
         raise unknown("download", name, OFFICIAL_FILES)
     if mirror is not None and not re.match("https?://", mirror):
         raise NasrepoError(f"The mirror {quote(mirror)} must start with https:// or http://.")
+    if mirror is not None and holds_password(mirror):
+        raise NasrepoError("A mirror's address cannot hold a login and a password.")
     official, progress = OFFICIAL_FILES[name], progress or silent
     path = Path(to).expanduser() / official.file
     address = official.address if mirror is None else f"{mirror.rstrip('/')}/{official.file}"
@@ -91,7 +95,7 @@ def _fetch(address: str, path: Path, official: OfficialFile, progress: Progress)
         part.unlink()
         version.unlink(missing_ok=True)
         raise
-    part.replace(path)
+    move_into_place(part, path)
     version.unlink(missing_ok=True)
     return check
 

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import IO, cast
 from uuid import uuid4
 
-from repo_core.errors import NasrepoError
+from repo_core.durable_files import move_into_place
+from repo_core.errors import NasrepoError, require_file_name
 
 _SQLITE = b"SQLite format 3"
 
@@ -15,6 +16,7 @@ _SQLITE = b"SQLite format 3"
 @contextmanager
 def new_file(path: Path, overwrite: bool) -> Iterator[IO[bytes]]:
     """The file to write. It is gzipped if its name ends in `.gz`."""
+    require_file_name(path)
     partial_path = path.with_name(f".{uuid4().hex}.part")
     try:
         if path.exists():
@@ -25,7 +27,7 @@ def new_file(path: Path, overwrite: bool) -> Iterator[IO[bytes]]:
                     yield cast(IO[bytes], packed)
             else:
                 yield file
-        partial_path.replace(path)
+        move_into_place(partial_path, path)
     except OSError as error:
         raise NasrepoError(f"{path} cannot be written: {error.strerror or error}.") from None
     finally:

@@ -1,7 +1,6 @@
 """Checkpoints, weights and supernets: safetensors files with a JSON description."""
 
 import json
-import os
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,6 +11,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor
 
+from repo_core.durable_files import move_into_place
 from repo_core.errors import NasrepoError
 
 _KEY = "nasrepo"
@@ -22,11 +22,8 @@ def write_whole(path: Path, content: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     part = path.with_name(f"{path.name}.{uuid4().hex[:8]}.part")
     try:
-        with part.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        part.replace(path)
+        part.write_bytes(content)
+        move_into_place(part, path)
     finally:
         part.unlink(missing_ok=True)
 

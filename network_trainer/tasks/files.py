@@ -14,7 +14,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from repo_core.errors import NasrepoError
+from repo_core.durable_files import move_into_place
+from repo_core.errors import NasrepoError, quote
 from repo_core.fetching import receive
 from repo_core.progress import Progress
 
@@ -67,7 +68,7 @@ def _install(source: Source, root: Path, progress: Progress) -> None:
         folder = root / source.folder
         if folder.exists() and any(folder.iterdir()):
             raise NasrepoError(f"{folder} has no {source.marker}. Move it away, and try again.")
-        found.parent.replace(folder)
+        move_into_place(found.parent, folder)
 
 
 def _unpack(path: Path, folder: Path) -> None:
@@ -75,10 +76,24 @@ def _unpack(path: Path, folder: Path) -> None:
         with zipfile.ZipFile(path) as archive:
             archive.extractall(folder, [n for n in archive.namelist() if "__MACOSX" not in n])
     elif path.name.endswith(".tar.gz"):
-        with tarfile.open(path) as bundle:
-            bundle.extractall(folder, filter="data")
+        _unpack_tar(path, folder)
     else:
         shutil.copy(path, folder)
+
+
+def _unpack_tar(path: Path, folder: Path) -> None:
+    """Only plain files, inside `folder`. Before Python 3.11.4, `extractall` cannot ensure that."""
+    with tarfile.open(path) as archive:
+        for member in archive:
+            if member.isdir():
+                continue
+            name = Path(member.name)
+            content = archive.extractfile(member) if member.isfile() else None
+            if content is None or name.is_absolute() or ".." in name.parts:
+                raise ValueError(f"{quote(member.name)} is no plain file inside the archive")
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            with content, (folder / name).open("wb") as file:
+                shutil.copyfileobj(content, file)
 
 
 def _fetched(source: Source, name: str, root: Path, progress: Progress) -> Path:
@@ -93,7 +108,7 @@ def _fetched(source: Source, name: str, root: Path, progress: Progress) -> Path:
                 f"Run the same command to go on, save the file in {root} yourself, or name the "
                 "folder that has it with --data-dir."
             ) from None
-        part.replace(path)
+        move_into_place(part, path)
         version.unlink(missing_ok=True)
     published = source.downloads[name]
     if published and (found := md5(path)) != published:
