@@ -32,10 +32,17 @@ def list_metrics() -> Any:
 def add(name: str, unit: str, better: str, cost: bool) -> None:
     """Define a metric of your own. Columns of its name are then read.
 
+    A NAME that ends in @DEVICE defines one for every device, as latency@DEVICE does.
+
     \b
     nasrepo metric add ptq_accuracy --unit fraction --better higher
+    nasrepo metric add throughput@DEVICE --unit images/s --better higher --cost
     """
     added = repository().add_metric(
         name, unit=unit, higher_is_better=better == "higher", is_cost=cost
     )
-    say(f"The metric {added.name} is defined.")
+    family, _, device = added.name.partition("@")
+    if device == "device":
+        say(f"The metric {family}@DEVICE is defined for every device, as in {family}@pixel3.")
+    else:
+        say(f"The metric {added.name} is defined.")

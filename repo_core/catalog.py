@@ -1,7 +1,7 @@
 """The small named things: spaces, protocols and metrics."""
 
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import polars as pl
@@ -10,7 +10,7 @@ from sqlalchemy import Table, select
 from repo_core import tables
 from repo_core.database import NotAllowedError, Session
 from repo_core.errors import NasrepoError, quote
-from repo_core.metrics import PER_DEVICE, Metric, Metrics
+from repo_core.metrics import PER_DEVICE, Metric, Metrics, family_defined_by
 from repo_core.protocols import Protocol, chance
 from repo_core.spaces import Space, Spaces, restore_space
 from repo_core.spaces.definitions import same_rules
@@ -159,11 +159,19 @@ def stored_metrics(session: Session) -> Metrics:
 
 
 def add_metric(session: Session, metric: Metric) -> None:
-    known = stored_metrics(session).find(metric.name) or PER_DEVICE.get(metric.name)
+    stored = stored_metrics(session)
+    known = stored.find(metric.name) or PER_DEVICE.get(metric.name)
     if known not in (None, metric):
         raise NasrepoError(
             f"The metric {metric.name} is already defined otherwise; pick another name."
         )
+    if known is None and (family := family_defined_by(metric.name)):
+        for name, member in stored.by_name.items():
+            if name.startswith(f"{family}@") and member != replace(metric, name=name):
+                raise NasrepoError(
+                    f"The metric {name} is already defined otherwise than {family}@DEVICE would "
+                    "define it; pick another name."
+                )
     metric_id(session, metric)
     if known is None:
         session.log("metric add", metric.name, metric.unit)

@@ -8,6 +8,7 @@ from decimal import Decimal
 from repo_core.errors import NasrepoError, quote, unknown
 
 FRACTION, COUNT = "fraction", "count"
+_LONGEST_DAYS = 10_000
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,8 @@ BUILT_IN = (
     Metric("train_time", "s", False, is_cost=True),
     Metric("iteration_time", "s", False, is_cost=True),
 )
+_ANY_DEVICE = "device"
+"""A lab's family is stored as the metric `NAME@device`, which is `NAME@DEVICE` in normal form."""
 PER_DEVICE = {
     "latency": Metric("latency", "ms", False, is_cost=True),
     "energy": Metric("energy", "mJ", False, is_cost=True),
@@ -96,6 +99,8 @@ def read_duration(duration: str | float | None) -> float | None:
     seconds = read_limit(Metric("time", "s", higher_is_better=False), duration)
     if seconds <= 0:
         raise NasrepoError(f"The time {quote(duration)} must be more than zero.")
+    if seconds > _LONGEST_DAYS * 86_400:
+        raise NasrepoError(f"The time is {quote(duration)}; the most is {_LONGEST_DAYS:,} days.")
     return seconds
 
 
@@ -104,21 +109,41 @@ class Metrics:
 
     def __init__(self, stored: Iterable[Metric] = ()) -> None:
         self.by_name = {metric.name: metric for metric in (*BUILT_IN, *stored)}
+        own = {family_defined_by(name): metric for name, metric in self.by_name.items()}
+        self.families = PER_DEVICE | {
+            family: metric for family, metric in own.items() if family and family not in PER_DEVICE
+        }
+        """What has a metric for every device, such as `latency`."""
 
     def find(self, name: str) -> Metric | None:
         family, _, device = name.partition("@")
-        if family in PER_DEVICE and device:
-            return replace(PER_DEVICE[family], name=name)
-        return self.by_name.get(name)
+        # A lab may have defined a device's metric before its family, and its values rest on that.
+        if name in self.by_name and not (device and family in PER_DEVICE):
+            return self.by_name[name]
+        if device and family in self.families:
+            return replace(self.families[family], name=name)
+        return None
+
+    def listed(self) -> list[Metric]:
+        """Every metric, and then every family under the name `NAME@DEVICE`."""
+        named = [metric for name, metric in self.by_name.items() if not family_defined_by(name)]
+        families = (replace(each, name=f"{name}@DEVICE") for name, each in self.families.items())
+        return [*named, *families]
 
     def get(self, name: str) -> Metric:
         name = normal_name(name)
-        if name in PER_DEVICE:
-            raise NasrepoError(f"The metric {name} needs its device, as in {name}@pixel3.")
         metric = self.find(name)
+        if metric is None and name in self.families:
+            raise NasrepoError(f"The metric {name} needs its device, as in {name}@pixel3.")
         if metric is None:
-            raise unknown("metric", name, [*self.by_name, *(f"{f}@DEVICE" for f in PER_DEVICE)])
+            raise unknown("metric", name, [each.name for each in self.listed()])
         return metric
+
+
+def family_defined_by(name: str) -> str | None:
+    """`throughput` for the stored name `throughput@device`; None for an ordinary metric."""
+    family, _, device = name.partition("@")
+    return family if device == _ANY_DEVICE else None
 
 
 def normal_name(name: str) -> str:
