@@ -21,12 +21,13 @@ from predictors.ranking_metrics import ranking_metrics
 from predictors.splits import Plan, Pool, Split
 from repo_core import augmentation
 from repo_core.datasets import Dataset
-from repo_core.errors import NasrepoError, quote, require_at_least
+from repo_core.errors import NasrepoError, quote, require_at_least, require_between
 from repo_core.graphs import Array
 from repo_core.identity import canonical_graphs
 from repo_core.progress import Progress, silent
 
 _SPREAD = ("kendall_tau", "spearman", "n_at_5", "n_at_10")
+_MOST_SPLITS = 100_000
 _POINTS_PLOTTED = 3000
 
 
@@ -112,7 +113,7 @@ class Evaluation:
             fixed = list(plan.fixed(read_splits(file, self.dataset, self.scored)))
             sizes, splits, total = [len(each.train) for each in fixed], iter(fixed), len(fixed)
         else:
-            require_at_least(1, splits=count)
+            require_between(1, _MOST_SPLITS, number_of_splits=count)
             require_at_least(MIN_LABELS, train_size=min(sizes))
             sizes = sorted(set(sizes))
             next(plan.random(sizes[-1], 1))

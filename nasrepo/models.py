@@ -14,7 +14,7 @@ from importers.settings import read_settings
 from importers.table import Source
 from predictors.base import Predictor
 from predictors.model import FittedModel, score
-from repo_core.errors import NasrepoError, require_at_least
+from repo_core.errors import NasrepoError, require_at_least, require_between
 from repo_core.identity import BATCH_SIZE, Architectures, identify
 from repo_core.progress import Progress, note, silent
 from repo_core.sampling import leanest_twins
@@ -27,6 +27,7 @@ _ROW = {
     "uncertainty": pl.Float64,
     "estimate": pl.Float64,
 }
+_LARGEST_SAMPLE = 20_000_000  # every key is kept, to score none twice
 _WHOLE_SPACE, _SAMPLE = 500_000, 100_000
 
 
@@ -72,7 +73,8 @@ class Model(FittedModel):
         progress: Progress | None = None,
     ) -> pl.DataFrame:
         """The best architectures of a table; else of the space, or of a sample if it is large."""
-        require_at_least(1, count=count, sample=sample)
+        require_at_least(1, count=count)
+        require_between(1, _LARGEST_SAMPLE, sample=sample)
         require_at_least(0, seed=seed)
         if table is not None and sample is not None:
             raise NasrepoError("Give either a table or a sample size, not both.")
@@ -89,7 +91,7 @@ class Model(FittedModel):
             new = rows[fresh].with_columns(score=score(self.predictor, cells.graphs[fresh]))
             twins = rows.join(best.drop("spelling"), on="key")
             best = pl.concat([best, twins, new])
-            leaders = best.unique("key").top_k(count, by=["score", "key"])
+            leaders = best.unique("key").top_k(min(count, len(best)), by=["score", "key"])
             best = leanest_twins(self.search_space, best.join(leaders, on="key", how="semi"))
         ranked = best.sort("score", "key", descending=True)["spelling"].to_list()
         return self._rows(identify(self.search_space, ranked))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypedDict, Unpack
 import polars as pl
 
 from repo_core import trained_runs
-from repo_core.errors import NasrepoError, quote, require_at_least
+from repo_core.errors import MAX_INTEGER, NasrepoError, quote, require_at_least, require_between
 from repo_core.identity import identify
 from repo_core.outcomes import Outcome
 from repo_core.own_runs import as_import
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 
 PathLike = str | os.PathLike[str]
 MAX_RUNS = 1_000_000
-_MAX_SEED = 2**63 - 1
 
 
 class Choice(TypedDict, total=False):
@@ -178,7 +177,8 @@ class TrainingRepository(Repository):
         if (count := choice.get("sample")) is not None:
             if space is None:
                 raise NasrepoError("Name the space to sample from with --space.")
-            drawn = self.sample(space, min(count, MAX_RUNS + 1), seed=choice.get("seed", 0))
+            require_between(1, MAX_RUNS, sample=count)
+            drawn = self.sample(space, count, seed=choice.get("seed", 0))
             groups.append((spaces.get(space), drawn["spelling"].to_list()))
 
         texts = list(dict.fromkeys(spelling for _, group in groups for spelling in group))
@@ -197,8 +197,11 @@ def _seeds(seeds: int | Sequence[int], n_spellings: int) -> list[int]:
     count = seeds if isinstance(seeds, int) else len(seeds)
     require_at_least(1, number_of_seeds=count)
     if count * n_spellings > MAX_RUNS:
-        raise NasrepoError(f"That is over the limit of {MAX_RUNS:,} runs a call.")
+        raise NasrepoError(
+            f"{count * n_spellings:,} runs are over the limit of {MAX_RUNS:,} runs a call."
+        )
     numbers = list(range(count) if isinstance(seeds, int) else dict.fromkeys(map(int, seeds)))
-    if min(numbers) < 0 or max(numbers) > _MAX_SEED:
-        raise NasrepoError(f"A seed must be from 0 to {_MAX_SEED:,}.")
+    for seed in (min(numbers), max(numbers)):
+        if not 0 <= seed <= MAX_INTEGER:
+            raise NasrepoError(f"A seed must be from 0 to {MAX_INTEGER:,}, not {seed:,}.")
     return numbers

@@ -8,7 +8,7 @@ from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 
 from predictors.base import Predictor
-from repo_core.errors import NasrepoError, quote, unknown
+from repo_core.errors import MAX_INTEGER, NasrepoError, quote, unknown
 
 ENTRY_POINTS = "nasrepo.predictors"
 # By path, so that using one model does not load the libraries of the others.
@@ -32,6 +32,9 @@ MODELS = {
     "giaug-mlp": "regressors:Perceptron",
     "giaug-svr": "regressors:SupportVectors",
 }
+# Time and memory grow with these settings, whatever the dataset's size.
+_LARGEST = {"trees": 100_000, "epochs": 100_000, "relabellings": 1_000}
+_LARGEST_OTHER = 10**9
 Loaders = dict[str, Callable[[], type[Predictor]]]
 _OURS: Loaders = {
     name: EntryPoint(name, f"predictors.{at}", ENTRY_POINTS).load for name, at in MODELS.items()
@@ -69,7 +72,8 @@ def build(name: str, settings: Mapping[str, Any]) -> Predictor:
     for setting, value in settings.items():
         if setting not in defaults:
             raise unknown(f"{name} setting", setting, defaults)
-        _check(f"{name}'s setting {setting}", value, defaults[setting])
+        most = _LARGEST.get(setting, _LARGEST_OTHER) if name in _OURS else MAX_INTEGER
+        _check(f"{name}'s setting {setting}", value, defaults[setting], most)
     return kind(**settings)
 
 
@@ -90,14 +94,16 @@ def _value(text: str) -> Any:
     return {"true": True, "false": False}.get(text.lower(), text)
 
 
-def _check(what: str, value: Any, default: Any) -> None:
+def _check(what: str, value: Any, default: Any, most: int) -> None:
     if isinstance(default, bool):
         sound, wanted = isinstance(value, bool), "true or false"
     elif isinstance(default, int):
         least = min(default, 1)
-        sound, wanted = type(value) is int and value >= least, f"a whole number from {least}"
+        sound = type(value) is int and least <= value <= most
+        wanted = f"a whole number from {least} to {most:,}"
     elif isinstance(default, float):
-        sound, wanted = type(value) in (int, float) and 0 <= value < 1e9, "a number from 0"
+        sound = type(value) in (int, float) and 0 <= value < _LARGEST_OTHER
+        wanted = f"a number from 0 to under {_LARGEST_OTHER:,}"
     else:
         return
     if not sound:

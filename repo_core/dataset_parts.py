@@ -83,7 +83,7 @@ def split(
 
 def _sizes(train: float | None, test: float | None, total: int) -> tuple[int, int]:
     def count(size: float) -> int:
-        if not (0 < size < 1 or (size >= 1 and float(size).is_integer())):
+        if not (0 < size < 1 or (size >= 1 and size % 1 == 0)):
             raise NasrepoError(f"A part's size is a share under 1 or a whole number, not {size:g}.")
         return int(size) if size >= 1 else max(round(size * total), 1)
 

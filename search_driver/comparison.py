@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from repo_core.errors import require_at_least, require_between
 from repo_core.graphs import Array
 from repo_core.progress import silent
 from search_driver.lookup import look_up
@@ -14,6 +15,7 @@ from search_driver.pareto import hypervolume
 from search_driver.problem import Problem
 
 _MARKS = 4
+_MOST_SEEDS = 100_000
 
 
 def compare(
@@ -23,6 +25,8 @@ def compare(
 
     With several objectives, `best` is the hypervolume as a share of the whole pool's.
     """
+    require_between(1, _MOST_SEEDS, number_of_seeds=len(seeds))
+    require_at_least(0, last_seed=seeds[-1])
     assert problem.pool.table is not None
     everything = problem.points(problem.labelled(problem.pool.table))
     progress, quiet, frames = problem.progress, copy(problem), list[pl.DataFrame]()

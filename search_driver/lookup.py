@@ -1,6 +1,7 @@
 """Searches whose oracle is a dataset. Answers take no time, so nothing is ever pending."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -30,6 +31,7 @@ def look_up(
     while len(steps) < budget:
         show_progress(problem, steps, len(steps), budget)
         situation = problem.situation(steps, steps, set(), budget - len(steps))
+        situation = replace(situation, largest_stage=budget)  # the dataset's size bounds it
         count = min(strategy.stage(situation) or batch, budget - len(steps))
         rng = np.random.default_rng([problem.plan.seed, len(steps)])
         new = new_steps(list(islice(proposals(strategy, situation, rng), count)), len(steps))

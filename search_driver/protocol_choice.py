@@ -3,7 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
-from repo_core.errors import NasrepoError, require_at_least, unknown
+from importers.settings import MAX_EPOCHS
+from repo_core.errors import NasrepoError, require_between, unknown
 from repo_core.plans import Plan
 from repo_core.progress import note
 from repo_core.protocols import Protocol, task_name
@@ -69,7 +70,7 @@ def _plan(
 def _stated(request: Request) -> Protocol:
     if not request.labs or request.task is None:
         raise NasrepoError("Say who measures, and on what, with --lab and --task.")
-    require_at_least(1, number_of_epochs=request.epochs)
+    require_between(1, MAX_EPOCHS, number_of_epochs=request.epochs)
     return Protocol.of(request.labs[0], request.task, request.epochs, request.recipe)
 
 

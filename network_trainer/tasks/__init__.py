@@ -12,10 +12,11 @@ from network_trainer.tasks import folders, graphs, images, meshes
 from network_trainer.tasks.data import UNLABELLED, Data, Examples, Part
 from network_trainer.tasks.files import Source, located, md5
 from repo_core.cache import cache
-from repo_core.errors import NasrepoError, require_at_least, unknown
+from repo_core.errors import NasrepoError, require_between, unknown
 from repo_core.progress import Progress
 from repo_core.protocols import task_name
 
+_MOST_CLASSES = 100_000
 IMAGENET = "imagenet"
 _IMAGENET_SHAPE, _IMAGENET_SIZES = Shape("images", 3, 1000), (1_281_167, 50_000)
 _HELD_BYTES = 4 << 30
@@ -167,7 +168,7 @@ def tags(task: str) -> tuple[str, ...]:
 
 def shape_of(task: str, recipe: Recipe, classes: int | None = None) -> Shape:
     """Without reading any data, so an image folder other than ImageNet needs its `classes`."""
-    require_at_least(1, number_of_classes=classes)
+    require_between(1, _MOST_CLASSES, number_of_classes=classes)
     if classes is None and task not in (*TASKS, IMAGENET):
         raise NasrepoError(f"{unknown('task', task, TASKS)} For an image folder, give `classes`.")
     shape = TASKS[task].shape if task in TASKS else _IMAGENET_SHAPE._replace(size=recipe.image_size)

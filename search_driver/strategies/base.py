@@ -14,6 +14,8 @@ from repo_core.metrics import Metric
 from repo_core.progress import Progress, silent
 from search_driver.pool import Measure, Pool
 
+LARGEST_STAGE = 5_000
+
 
 class Proposal(NamedTuple):
     key: str
@@ -52,6 +54,8 @@ class Situation:
     """A model of the first objective that the user fitted beforehand."""
     borrowed: tuple[Predictor, ...] = ()
     progress: Progress = silent
+    largest_stage: int = LARGEST_STAGE
+    """All of a stage is drawn and stored before its first query, so a huge budget takes several."""
 
     def fit(self, model: str, labels: Array, rng: np.random.Generator, is_cost: bool) -> Predictor:
         """A model of the known spellings' `labels`, of those that are not NaN."""
@@ -74,6 +78,11 @@ class Strategy(Protocol):
     def stage(self, situation: Situation) -> int | None:
         """How many to propose before it wants their labels; None if it learns from each."""
         return None
+
+
+def bounded_stage(situation: Situation, wanted: int | None) -> int | None:
+    """As many of `wanted` as one stage may hold."""
+    return wanted and min(wanted, situation.largest_stage)
 
 
 def teaches(labels: Array) -> bool:

@@ -7,7 +7,14 @@ import numpy as np
 from predictors.base import Predictor
 from repo_core.identity import Architectures
 from search_driver.pareto import merit
-from search_driver.strategies.base import Proposal, Situation, Strategy, ranked, teaches
+from search_driver.strategies.base import (
+    Proposal,
+    Situation,
+    Strategy,
+    bounded_stage,
+    ranked,
+    teaches,
+)
 
 _LABELS_FOR_A_MODEL, _DRAWS = 10, 100
 _POPULATION, _TOURNAMENT, _TRIES = 30, 10, 20
@@ -20,7 +27,7 @@ class Random(Strategy):
             yield _choose(cells, judge, taken)
 
     def stage(self, situation: Situation) -> int | None:
-        return None if situation.model else situation.remaining
+        return None if situation.model else bounded_stage(situation, situation.remaining)
 
 
 class Evolution(Strategy):

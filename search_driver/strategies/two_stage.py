@@ -8,7 +8,7 @@ from predictors.base import Predictor
 from repo_core.graphs import Array
 from repo_core.identity import identify
 from search_driver.pareto import merit
-from search_driver.strategies.base import Proposal, Situation, Strategy, teaches
+from search_driver.strategies.base import Proposal, Situation, Strategy, bounded_stage, teaches
 from search_driver.strategies.genetic import POPULATION, Fitness, genetic_algorithm, nsga2
 
 _FINALISTS = 10
@@ -19,7 +19,7 @@ class _TwoStage(Strategy):
     default_model: str
 
     def stage(self, situation: Situation) -> int | None:
-        return self._random_labels(situation) or situation.remaining
+        return bounded_stage(situation, self._random_labels(situation) or situation.remaining)
 
     def propose(self, situation: Situation, rng: np.random.Generator) -> Iterator[Proposal]:
         if self._random_labels(situation) or not (
