@@ -39,6 +39,7 @@ COMMANDS = {
     "lab": ("lab", "Give labs their logins on a shared server."),
     "db": ("db", "Create or upgrade the schema."),
 }
+_ARGUMENTS = "nasrepo.arguments"
 
 
 class LazyGroup(click.Group):
@@ -54,11 +55,32 @@ class LazyGroup(click.Group):
         with formatter.section("Commands"):
             formatter.write_dl([(name, line) for name, (_, line) in COMMANDS.items()])
 
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """The start of the program. Tests and other programs that embed it call `main.main`."""
+        from cli_commands.text_encoding import prepare_process
+
+        prepare_process()
+        return super().__call__(*args, **kwargs)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        from nasrepo.misplaced_urls import MISPLACED_URL, has_misplaced_url
+
+        if has_misplaced_url(args) and not ctx.resilient_parsing:
+            raise click.ClickException(MISPLACED_URL)
+        ctx.meta[_ARGUMENTS] = list(args)
+        return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
         from cli_commands.terminal import reporting
+        from nasrepo.misplaced_urls import MISPLACED_URL, repeats_password
 
-        with reporting():
-            return super().invoke(ctx)
+        try:
+            with reporting():
+                return super().invoke(ctx)
+        except click.UsageError as error:
+            if repeats_password(error.format_message(), ctx.meta[_ARGUMENTS]):
+                raise click.ClickException(MISPLACED_URL) from None
+            raise
 
 
 @click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from cli_commands.terminal import printable, progress
+from cli_commands.text_encoding import use_utf8
 
 if TYPE_CHECKING:
     import polars as pl
@@ -19,6 +20,8 @@ def print_rows(rows: "pl.DataFrame | Iterable[pl.DataFrame]", output: str) -> No
 
     from nasrepo.row_text import csv_text, json_text
 
+    if output != "table":
+        use_utf8(sys.stdout)  # programs read these, and no character may be lost
     frames = [rows] if isinstance(rows, pl.DataFrame) else rows
     for text in {"table": _table, "csv": csv_text, "json": json_text}[output](frames):
         progress.clear()

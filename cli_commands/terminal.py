@@ -80,7 +80,9 @@ class _Notes(logging.Handler):
 def reporting() -> Iterator[None]:
     """Show notes while a command runs, and turn its failure into a message and an exit status."""
     logger, notes = logging.getLogger("nasrepo"), _Notes()
+    level = logger.level
     logger.addHandler(notes)
+    logger.setLevel(logging.INFO)
     try:
         yield
     except BrokenPipeError:
@@ -88,9 +90,16 @@ def reporting() -> Iterator[None]:
     except (NasrepoError, OSError) as error:
         say(f"Error: {error}")
         sys.exit(1)
+    except UnicodeEncodeError as error:
+        # Python reads bytes that are no text as surrogates, which nothing can store.
+        if "surrogates" not in error.reason:
+            raise
+        say("Error: an argument or the input is not UTF-8 text. Convert it, as with iconv.")
+        sys.exit(1)
     except KeyboardInterrupt:
         say("Interrupted. No write was left half done.")
         sys.exit(_INTERRUPTED)
     finally:
         progress.clear()
         logger.removeHandler(notes)
+        logger.setLevel(level)

@@ -4,14 +4,29 @@ import os
 import re
 from pathlib import Path
 
-from sqlalchemy import make_url
+from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
 
 from repo_core.backends.base import Backend
 from repo_core.backends.sqlite import Sqlite
 from repo_core.errors import NasrepoError
+from repo_core.url_passwords import is_url_not_path
 
 __all__ = ["Backend", "backend_for"]
+
+_MEMORY = ":memory:"
+_URL_FORM = (
+    "Name a server as postgresql://USER:PASSWORD@HOST:PORT/NAME, with any @ in the password as %40."
+)
+# Anywhere else, an @ means that part of a password would be taken for the host or the name.
+_CLEAR_URL = re.compile(
+    r"""[\w+]+ :// (?: [^:/]* (?: :[^@]* )? @ )?     # the login
+        (?! [^?]* password= ) [^@/?]*                # the host and the port
+        (?: (?: /[^@?]* )? (?: \?[^@]* )?            # the name and the options
+          | /[^@?]* \? \w+= .* )                     # options, which may hold an @ in a value
+    """,
+    re.VERBOSE | re.DOTALL,
+)
 
 
 def backend_for(location: str | os.PathLike[str] | None) -> Backend:
@@ -19,22 +34,13 @@ def backend_for(location: str | os.PathLike[str] | None) -> Backend:
     if location is None:
         location = os.environ.get("NASREPO_DB") or "nasrepo.db"
     text = os.fspath(location)
-    if "://" not in text and re.search(r"(^|\s)password\s*=", text):
-        raise NasrepoError("Name a server by its URL: postgresql://USER@HOST:PORT/NAME.")
     if "://" not in text and not re.match(r"postgres(ql)?:", text):
-        return Sqlite(Path(text))
-    try:
-        url = make_url(text)
-    except (ArgumentError, ValueError):
-        url = None
-    # The text may hold a password, so no message repeats it.
-    if url is None or "@" in (url.host or ""):
-        raise NasrepoError(
-            "The repository's URL is malformed. Write postgresql://USER:PASSWORD@HOST:PORT/NAME, "
-            "with any @ in the password as %40."
-        )
+        return _file(text)
+    url = _parsed(text)
     if url.get_backend_name() == "sqlite":
-        return Sqlite(Path(url.database or ""))
+        return _file(
+            url.database if url.database and "memory" not in url.query.values() else _MEMORY
+        )
     if url.get_backend_name() in ("postgresql", "postgres"):
         from repo_core.backends.postgresql import Postgresql  # psycopg is slow to import
 
@@ -42,3 +48,31 @@ def backend_for(location: str | os.PathLike[str] | None) -> Backend:
     raise NasrepoError(
         f"A repository is a SQLite file or a postgresql:// URL, not {url.get_backend_name()}://."
     )
+
+
+def _file(text: str) -> Sqlite:
+    if re.fullmatch(r"(file:)?:memory:(\?.*)?|file:.*[?&]mode=memory.*", text):
+        raise NasrepoError(
+            "A repository cannot be kept in memory, since each call opens it anew. "
+            "Name a file; for a throwaway one, in a temporary folder."
+        )
+    path = Path(text)
+    # Only a folder that exists can show that a `:` and an `@` belong to a path.
+    unproven = path.name if os.path.lexists(path.parent.expanduser()) else text
+    is_mistyped = is_url_not_path(text) or re.search(r":.*@|(^|\s)password\s*=", unproven)
+    if is_mistyped and not os.path.lexists(path.expanduser()):
+        raise NasrepoError(f"This is no file, and looks like a mistyped URL. {_URL_FORM}")
+    return Sqlite(path)
+
+
+def _parsed(text: str) -> URL:
+    """The text may hold a password, so no message repeats it."""
+    malformed = NasrepoError(f"The repository's URL is malformed. {_URL_FORM}")
+    try:
+        url = make_url(text)
+    except (ArgumentError, ValueError):
+        raise malformed from None
+    is_file = url.get_backend_name() == "sqlite"
+    if not is_file and (not _CLEAR_URL.fullmatch(text) or "password=" in (url.password or "")):
+        raise malformed
+    return url

@@ -24,6 +24,7 @@ from repo_core.backends.base import (
 from repo_core.errors import NasrepoError
 from repo_core.progress import Progress, silent
 
+_OLDEST_VERSION = (3, 35, 0)  # the views use MATERIALIZED and sqrt
 _PATIENCE_SECONDS = 1800
 _CACHE_KIB = 64 * 1024
 _PAGE_BYTES = 16384
@@ -50,6 +51,15 @@ class Sqlite:
         return create_engine("sqlite://", creator=lambda: self._open(create), poolclass=NullPool)
 
     def _open(self, create: bool) -> sqlite3.Connection:
+        # An older one cannot parse the schema, and would call the file malformed.
+        if sqlite3.sqlite_version_info < _OLDEST_VERSION:
+            found, needed = (
+                ".".join(map(str, each)) for each in (sqlite3.sqlite_version_info, _OLDEST_VERSION)
+            )
+            raise NasrepoError(
+                f"This Python has SQLite {found}, but nasrepo needs {needed} or later. "
+                "Use a Python with a newer one, such as conda's, or a postgresql:// repository."
+            )
         if not self.path.parent.is_dir():
             raise NasrepoError(f"{self.name} cannot be created: its folder does not exist.")
         # Readers ask for `rw` too: only then can they roll back what a killed writer left.
