@@ -1,10 +1,15 @@
 """`nasrepo show`."""
 
+from typing import TYPE_CHECKING
+
 import click
 
 from cli_commands.options import output_option, repository, space_option
 from cli_commands.output import print_rows
 from cli_commands.terminal import say
+
+if TYPE_CHECKING:
+    from nasrepo import Architecture
 
 _TWINS_SHOWN = 5
 
@@ -15,7 +20,7 @@ _TWINS_SHOWN = 5
 @click.option("--draw", metavar="FILE", help="Draw the cell instead: .svg, .png or .pdf.")
 @output_option
 def command(arch: str, space: str | None, draw: str | None, output: str) -> None:
-    """Show an architecture's graph, spellings and results.
+    """Show an architecture's graph, and each spelling's dead operations, size and results.
 
     Name it by a spelling, an official hash, a name, or at least 8 digits of its key. CSV and JSON
     hold its rows of the `results` view.
@@ -42,11 +47,15 @@ def command(arch: str, space: str | None, draw: str | None, output: str) -> None
         say("  There is no path from input to output.", err=False)
 
     spellings = found.spellings["spelling"].to_list()
+    if found.spelling not in spellings:
+        say(f"\nThe spelling asked for is not stored: {found.spelling}", err=False)
+        _say_structure(found, found.spelling)
     spellings.sort(key=lambda spelling: spelling != found.spelling)
     for number, spelling in enumerate(spellings[:_TWINS_SHOWN], 1):
         say(f"\nSpelling {number} of {len(spellings)}: {spelling}", err=False)
         for scheme, alias in found.aliases.filter(spelling=spelling)["scheme", "alias"].iter_rows():
             say(f"{scheme}: {alias}", err=False)
+        _say_structure(found, spelling)
         results = found.results.filter(spelling=spelling)
         if len(results):
             results = results.with_columns(results["run"].str.split("/").list.last())
@@ -58,3 +67,11 @@ def command(arch: str, space: str | None, draw: str | None, output: str) -> None
             f"\n--output csv has the other {len(spellings) - _TWINS_SHOWN} spellings too.",
             err=False,
         )
+
+
+def _say_structure(found: "Architecture", spelling: str) -> None:
+    dead = found.dead.filter(spelling=spelling)["operation", "place"].iter_rows()
+    if named := ", ".join(f"{operation} at {place}" for operation, place in dead):
+        say(f"dead, on no path from input to output: {named}", err=False)
+    for _, written, pruned in found.parameters.filter(spelling=spelling).iter_rows():
+        say(f"computed parameters: {written:,} as written, {pruned:,} pruned", err=False)

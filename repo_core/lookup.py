@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from repo_core import catalog
 from repo_core.database import Session
+from repo_core.dead_parts import dead_operations, parameter_counts
 from repo_core.errors import NasrepoError, quote
 from repo_core.spaces import SPACES
 
@@ -15,7 +17,7 @@ _MATCHES_SHOWN = 6
 
 @dataclass(frozen=True)
 class Architecture:
-    """A stored architecture. Each frame has the rows of the view of its name."""
+    """A stored architecture. Its first five frames have the rows of the view of their name."""
 
     key: str
     space: str
@@ -26,6 +28,12 @@ class Architecture:
     spellings: pl.DataFrame
     aliases: pl.DataFrame
     results: pl.DataFrame
+    dead: pl.DataFrame
+    """spelling, place and operation of what lies on no path from input to output. It covers the
+    stored spellings, and the one that was asked for."""
+    parameters: pl.DataFrame
+    """spelling, as_written and pruned: the counts computed for the space's standard network.
+    It is empty for a space that has none."""
 
 
 def find(session: Session, name: str, space: str | None = None) -> tuple[str, str, str] | None:
@@ -62,15 +70,19 @@ def describe(session: Session, spelling: str, key: str) -> Architecture | None:
     spellings = rows("spellings", "spelling")
     if spellings.is_empty():
         return None
+    space = catalog.stored_spaces(session).get(spellings["space"][0])
+    texts = sorted({spelling, *spellings["spelling"]})
     return Architecture(
         key,
-        spellings["space"][0],
+        space.name,
         spelling,
         rows("vertices", "position"),
         rows("edges", "source target"),
         spellings,
         rows("aliases", "spelling scheme alias"),
         rows("results", "spelling protocol lab metric run").cast({"is_mean": pl.Boolean}),
+        dead_operations(space, texts),
+        parameter_counts(space, texts),
     )
 
 

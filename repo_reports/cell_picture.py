@@ -9,7 +9,9 @@ from itertools import accumulate, pairwise
 
 import networkx as nx
 
+from repo_core.dead_parts import live_vertices, vertex_form
 from repo_core.spaces import Space
+from repo_core.spaces.base import Diagram
 from repo_reports.colours import PLAIN, operation_colour
 from repo_reports.layers import arrange
 
@@ -59,12 +61,12 @@ class Picture:
 
 def picture(space: Space, spelling: str, *, compact: bool = False) -> Picture:
     """The cell as written. What lies on no path from input to output is marked dead."""
-    graph = _graph(space, spelling)
+    diagram = vertex_form(space, spelling)
+    graph, live = _graph(diagram), live_vertices(space, diagram)
     layer = {v: at for at, row in enumerate(nx.topological_generations(graph)) for v in row}
     names = dict(graph.nodes("name"))
     graph.remove_nodes_from([v for v in names if names[v] in (*space.zeros, "null")])
     start, end = graph.graph["ends"]
-    live = (nx.descendants(graph, start) | {start}) & (nx.ancestors(graph, end) | {end})
     layer[end] = max(layer[v] + 1 for v in graph if v != end)
 
     drawn = Picture()
@@ -92,20 +94,11 @@ def picture(space: Space, spelling: str, *, compact: bool = False) -> Picture:
     return drawn
 
 
-def _graph(space: Space, spelling: str) -> nx.DiGraph:
-    """With every operation on a vertex."""
-    diagram, graph = space.diagram(spelling), nx.DiGraph()
-    names = list(diagram.vertices)
-    if space.operations_on_edges:
-        names = ["input", *(["sum"] * (len(names) - 2)), "output"]
+def _graph(diagram: Diagram) -> nx.DiGraph:
+    graph, names = nx.DiGraph(), diagram.vertices
     graph.add_nodes_from((vertex, {"name": name}) for vertex, name in enumerate(names))
     graph.graph["ends"] = names.index("input"), names.index("output")
-    for source, target, name in diagram.edges:
-        if name is None:
-            graph.add_edge(source, target)
-        else:
-            graph.add_node(vertex := len(graph), name=name)
-            nx.add_path(graph, [source, vertex, target])
+    graph.add_edges_from(edge[:2] for edge in diagram.edges)
     return graph
 
 
