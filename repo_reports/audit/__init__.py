@@ -7,7 +7,7 @@ import polars as pl
 from repo_core.metrics import COUNT
 from repo_core.progress import Progress
 from repo_core.survey import Series
-from repo_reports.audit import agreement, copies, costs, runs, shuffles, units
+from repo_reports.audit import agreement, copies, costs, repeats, runs, shuffles, units
 from repo_reports.audit.findings import FAULT, LEVELS, ROW, Finding
 
 CHECKS = (
@@ -50,6 +50,8 @@ def examine(everything: Sequence[Series], progress: Progress) -> list[Finding]:
         if pair.series.lab != pair.other.lab and not is_count:
             found += agreement.check(pair)
     found += copies.check(everything)
+    repeated = {_source(each) for each in found if each.check == "repeated"}
+    found += (each for each in repeats.check(everything) if _source(each) not in repeated)
     # What a second series has confirmed need not be suspected as well.
     confirmed = {each.series for each in found if (each.level, each.check) == (FAULT, "shuffled")}
     return [
@@ -95,6 +97,11 @@ def evidence(findings: Sequence[Finding]) -> pl.DataFrame:
     return names.join(rows.cast({"finding": pl.UInt32}), on="finding", maintain_order="right").drop(
         "finding"
     )
+
+
+def _source(finding: Finding) -> tuple[str, str, str] | None:
+    series = finding.series
+    return (finding.space, series.protocol, series.lab) if series else None
 
 
 def _names(finding: Finding) -> tuple[str | None, ...]:
