@@ -80,7 +80,7 @@ def _false_row(session: Session, table: Table, number: int, found: str) -> Nasre
     return NasrepoError(
         f"The {table.name.removeprefix(tables.PREFIX)} {row.get('name') or row['digest']} is "
         f"stored with {found}, as {row['login'] or row['created_by']} wrote it. "
-        "Have the repository's administrator run `nasrepo verify`."
+        "The repository's administrator can delete the row; `nasrepo verify` lists all such rows."
     )
 
 

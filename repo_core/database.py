@@ -106,12 +106,12 @@ class Database:
         return self.backend.engine(create=True)
 
     @contextmanager
-    def read(self) -> Iterator[Session]:
-        """A read-only snapshot of an existing repository."""
+    def read(self, oldest: str = versions.HEAD) -> Iterator[Session]:
+        """A read-only snapshot of an existing repository, whose schema is `oldest` or later."""
         if self.backend.is_missing():
             raise self._no_repository()
         with self._connect(self._reader) as session, self.backend.begin_read(session.connection):
-            if not self._exists(session):
+            if not self._exists(session, oldest):
                 raise self._no_repository()
             yield session
 
@@ -180,11 +180,11 @@ class Database:
         except self.backend.driver_error as error:
             raise self.backend.explain(error) from None
 
-    def _exists(self, session: Session) -> bool:
+    def _exists(self, session: Session, oldest: str = versions.HEAD) -> bool:
         version = versions.stored_version(session.connection)
         if version is None:
             self.backend.check_vacant(session.connection)
-        elif version != versions.HEAD:
+        elif not oldest <= version <= versions.HEAD:
             raise versions.version_error(self.backend.name, version)
         return version is not None
 

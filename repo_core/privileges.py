@@ -8,7 +8,15 @@ from repo_core import tables, versions
 _UPDATES = {
     tables.space: ("definition",),
     tables.protocol: ("definition",),
-    tables.import_: ("source", "licence", "citation", "is_partial", "created_by", "created_at"),
+    tables.import_: (
+        "source",
+        "licence",
+        "citation",
+        "is_partial",
+        "is_pulled",
+        "created_by",
+        "created_at",
+    ),
     tables.run: ("replicate", "seed", "ordinal"),
     tables.dataset: ("selection", "created_by", "created_at"),
     tables.search: ("settings",),

@@ -13,11 +13,14 @@ from sqlalchemy import (
     Double,
     ForeignKey,
     ForeignKeyConstraint,
+    Index,
     Integer,
     MetaData,
     Table,
     Text,
     UniqueConstraint,
+    false,
+    text,
 )
 
 PREFIX = "nr_"
@@ -119,6 +122,8 @@ import_ = _entity(
     _column("n_rows", BigInteger),
     # Only a selection of its rows was pulled.
     _column("is_partial", Boolean),
+    # It was made in another repository. No pull retracts the others without being told to.
+    _column("is_pulled", Boolean, server_default=false()),
     *_signature(),
 )
 # What each import holds, so that a selection is settled without reading any run.
@@ -127,6 +132,8 @@ coverage = _relation(
     _link("import", primary_key=True),
     _link("protocol", primary_key=True),
     _link("metric", primary_key=True),
+    # `percent` or `fraction`, as the source wrote an accuracy: evidence for the lab's next one.
+    _column("written_in", nullable=True),
 )
 
 architecture = _entity(
@@ -174,6 +181,12 @@ run = _entity(
     _column("failure", nullable=True),
     _column("environment", nullable=True),
     UniqueConstraint("spelling_id", "protocol_id", "lab_id", "replicate"),
+    Index(
+        "nr_run_ordinal_ix",
+        *("spelling_id", "protocol_id", "lab_id", "ordinal"),
+        sqlite_where=text("ordinal IS NOT NULL"),
+        postgresql_where=text("ordinal IS NOT NULL"),
+    ),
     bulk=True,
 )
 # A row for each import that supplies a value; the views show the most precise one that stands.
@@ -184,6 +197,7 @@ measurement = _relation(
     _link("import", primary_key=True),
     _column("value", Double),
     _column("tolerance", Double),
+    # 0: a failed run gave no value, and the views show NULL.
     _column("n_runs", Integer, nullable=True),
     _column("source_row", BigInteger),
 )
@@ -210,9 +224,9 @@ curve_shape = _relation(
 retraction = _entity(
     "retraction",
     _column("uuid", unique=True),
-    _link("import", nullable=True),
-    _link("run", nullable=True),
-    _link("retraction", "undoes_id", nullable=True),
+    _link("import", nullable=True, index=True),
+    _link("run", nullable=True, index=True),
+    _link("retraction", "undoes_id", nullable=True, index=True),
     _link("lab"),
     _column("reason"),
     *_signature(),
@@ -316,3 +330,11 @@ LARGE = {
         encoding,
     )
 }
+
+# The views that users query. A server's schema must have these names free.
+PUBLIC_VIEWS = (
+    *("aliases", "architectures", "augmented_encodings", "curves", "dataset_rows", "datasets"),
+    *("edges", "events", "imports", "lab_agreement", "lab_labels", "labels", "leaderboard"),
+    *("operation_counts", "results", "retractions", "search_steps", "spellings", "structures"),
+    *("vertices", "writers"),
+)

@@ -11,7 +11,9 @@ if TYPE_CHECKING:
     from alembic.config import Config
 
 # Stated here so that reading a repository need not import Alembic. Revisions count upwards.
-HEAD = "0005"
+HEAD = "0006"
+# A pull only reads its source, and what it reads has not changed since this revision.
+OLDEST_SOURCE = "0005"
 VERSION_TABLE = "nasrepo_version"
 
 _FIND_TABLE = {

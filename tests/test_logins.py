@@ -66,7 +66,7 @@ def test_logins_come_and_go(new_postgres_database, url):
     first, second = (
         nasrepo.open(new_postgres_database.url(name, f"{each}:p")) for each in ("comes", "second")
     )
-    made = first.import_table(write("arch,params", f"{A},5"), lab="comes", task="t")
+    made = first.import_table(write("arch,params", f"{A},5000"), lab="comes", task="t")
     admin.remove_login("comes")
     with pytest.raises(NasrepoError, match="permission denied"):
         first.log()

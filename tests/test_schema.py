@@ -1,4 +1,5 @@
 import os
+import re
 import sqlite3
 import subprocess
 import sys
@@ -14,6 +15,7 @@ import nasrepo
 from repo_core import versions
 from repo_core.backends import backend_for
 from repo_core.database import Database
+from repo_core.tables import PUBLIC_VIEWS
 from tests.labs import by_hand
 from tests.samples import ROOT, A, write
 
@@ -28,12 +30,12 @@ def alembic(location, *arguments):
     )
 
 
-def at_first_revision(location, *statements):
+def at_first_revision(location, *statements, revision="0001"):
     config = versions.alembic_config()
     database = Database(backend_for(location))
     with database.connect() as session, database.locked(session):
         config.attributes["connection"] = session.connection
-        command.upgrade(config, "0001")
+        command.upgrade(config, revision)
         for statement in statements:
             session.execute(statement)
 
@@ -71,7 +73,9 @@ def test_public_views(repo, view, columns):
 def test_an_old_repository_is_refused_until_upgraded(location, shell):
     at_first_revision(location, "INSERT INTO nr_lab (name) VALUES ('kept')")
     assert f"nasrepo --db {location} db upgrade" in shell.error("protocol list")
-    assert "db upgrade" in shell.error(f"import {write('arch,params', f'{A},5')} --lab a --task t")
+    assert "db upgrade" in shell.error(
+        f"import {write('arch,params', f'{A},5000')} --lab a --task t"
+    )
     assert "Upgraded" in shell("db upgrade").stderr
     assert shell.rows("sql 'SELECT name FROM nr_lab'") == [{"name": "kept"}]
     assert "up to date" in shell("db upgrade").stderr
@@ -117,7 +121,7 @@ def test_other_files_are_left_alone(bare_shell, content):
     else:
         with closing(sqlite3.connect("nasrepo.db")) as other:
             other.execute("CREATE TABLE notes (text)")
-    before, table = Path("nasrepo.db").read_bytes(), write("arch,params", f"{A},5")
+    before, table = Path("nasrepo.db").read_bytes(), write("arch,params", f"{A},5000")
     for line in ("top", "db upgrade", f"import {table} --lab a --task t"):
         assert "not a nasrepo repository" in bare_shell.error(line)
     assert Path("nasrepo.db").read_bytes() == before
@@ -166,6 +170,22 @@ def test_passwords_stay_out_of_messages(new_postgres_database, bare_shell):
 )
 def test_a_server_keeps_the_large_tables_references_whole(new_postgres_database, change):
     url = new_postgres_database()
-    nasrepo.open(url).import_table(write("arch,params", f"{A},5"), lab="a", task="t")
+    nasrepo.open(url).import_table(write("arch,params", f"{A},5000"), lab="a", task="t")
     with pytest.raises(psycopg.errors.ForeignKeyViolation):
         by_hand(url, change)
+
+
+def test_the_public_views_are_stated_rightly(lite):
+    lite.upgrade()
+    query = "SELECT name FROM sqlite_master WHERE type = 'view' AND name NOT GLOB 'nr_*' ORDER BY 1"
+    assert lite.sql(query)["name"].to_list() == sorted(PUBLIC_VIEWS)
+
+
+def test_a_server_that_uses_a_views_name(new_postgres_database):
+    url, table = new_postgres_database(), write("arch,test_accuracy", f"{A},90")
+    by_hand(url, "CREATE TABLE datasets (a int)", "CREATE SCHEMA nasrepo")
+    with pytest.raises(nasrepo.NasrepoError, match="already uses 'datasets'") as refusal:
+        nasrepo.open(url).import_table(table, lab="a", task="t")
+    repo = nasrepo.open(url + re.search(r"\?\S+(?=\.)", str(refusal.value))[0])
+    assert repo.import_table(table, lab="a", task="t").runs_added == 1
+    assert repo.datasets().is_empty()

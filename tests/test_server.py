@@ -2,15 +2,17 @@
 
 import re
 import subprocess
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
+import polars as pl
 import psycopg
 import pytest
 
 import nasrepo
 from nasrepo import NasrepoError
-from repo_core import tables
+from repo_core import protocols, tables
 from tests.conftest import Shell
 from tests.labs import SHARED, by_hand, fill, runs, views
 from tests.samples import MACRO, A, B, C, write
@@ -89,7 +91,7 @@ def test_labs_do_their_own_work_and_everybody_reads_it(shared, lite):
 
 def test_commands_refuse_to_act_for_another_lab(shared, lite):
     before, shell = everything(shared.admin), Shell(shared.url["b"])
-    file = write("arch,params", f"{C},5")
+    file = write("arch,params", f"{C},5000")
     lite.import_table(file, lab="a", task="t")
     Path("macro.toml").write_text(MACRO.read_text().replace('name = "macro"', 'name = "Macro"'))
     for line in (
@@ -182,8 +184,8 @@ def test_the_database_refuses_it_too(shared, new_postgres_database):
 
 
 def test_a_false_key_cannot_mislabel_another_labs_import(empty, lite):
-    empty.b.import_table(write("arch,params", f"{A},1"), lab="b", task="t")
-    lite.import_table(write("arch,params", f"{B},2", f"{C},3"), lab="a", task="t")
+    empty.b.import_table(write("arch,params", f"{A},1000"), lab="b", task="t")
+    lite.import_table(write("arch,params", f"{B},2000", f"{C},3000"), lab="a", task="t")
     columns = "key, operations, edges, n_vertices, n_edges, depth, width, shortest_path, n_paths"
     true, other = lite.sql(
         f"""SELECT digest, {columns} FROM nr_architecture a
@@ -217,18 +219,65 @@ def test_a_false_key_cannot_mislabel_another_labs_import(empty, lite):
     assert empty.guest.verify().is_empty()
 
 
-def test_false_definitions_are_not_relied_on(empty, lite):
-    file, signed = write("arch,latency@phone", f"{A},5"), "created_by, created_at"
-    digest = lite.import_table(file, lab="a", task="taken").id
-    own = MACRO.read_text().replace('"macro"', '"nasbench201"').replace("'", "''")
-    by_hand(
-        empty.url["b"],
-        f"INSERT INTO nr_space (name, definition, {signed}) VALUES ('x', '{own}', '', '')",
-        f"INSERT INTO nr_task (name, chance, {signed}) VALUES ('easy', 1, '', '')",
-        f"INSERT INTO nr_protocol (name, task_id, {signed}) VALUES ('t/1/r', 1, '', '')",
-        f"INSERT INTO nr_metric (name, unit, higher_is_better, is_cost, {signed}) "
+SIGNED = "created_by, created_at"
+
+
+def false_rows(digest):
+    """Each takes a name that the lab `a` will need."""
+    return [
+        f"INSERT INTO nr_task (name, chance, {SIGNED}) VALUES ('easy', 1, '', '')",
+        f"INSERT INTO nr_protocol (name, task_id, {SIGNED}) "
+        "SELECT 't/1/r', id, '', '' FROM nr_task WHERE name = 'other'",
+        f"INSERT INTO nr_metric (name, unit, higher_is_better, is_cost, {SIGNED}) "
         "VALUES ('latency@phone', 's', true, false, '', '')",
         IMPORT("", digest, B_LAB, ""),
+    ]
+
+
+def test_no_login_takes_a_name_with_a_false_definition(empty):
+    empty.b.import_table(write("arch,params", f"{A},5000"), lab="b", task="other")
+    others = [
+        f"INSERT INTO nr_task (name, chance, {SIGNED}) VALUES ('cifar10', NULL, '', '')",
+        f"INSERT INTO nr_protocol (name, task_id, lab_id, {SIGNED}) "
+        f"SELECT 'other/-/-@a', id, {B_LAB}, '', '' FROM nr_task",
+    ]
+    for login in ("b", "keeper"):
+        for statement in (*false_rows("0123456789abcdef"), *others):
+            with pytest.raises(psycopg.errors.CheckViolation, match="does not fit its name"):
+                by_hand(empty.url[login], statement)
+
+
+def test_every_true_definition_is_let_in(empty):
+    tasks = [*protocols._TASKS, "a/b@c#%"]
+    rows = pl.DataFrame({"arch": A, "task": tasks, "energy@x": 2.0, "latency@x": 2.0})
+    lab = 'Z\u00fcrich "\\" \U0001f600 %/@'
+    for epochs, recipe in ((None, None), (5, None), (None, "r/@"), (5, "r/@")):
+        summary = empty.keeper.import_table(rows, lab=lab, epochs=epochs, recipe=recipe)
+        assert summary.runs_added == len(tasks)
+
+
+def test_another_labs_search_cannot_be_changed(empty):
+    empty.a.create_search("s", space="nasbench201", task="t", lab="a", strategy="random")
+    empty.a.ask("s", 2)
+    for change in (empty.b.cancel, partial(empty.b.cancel, again=True), empty.b.ask):
+        with pytest.raises(NasrepoError, match="The search 's' is another lab's"):
+            change("s")
+    assert len(empty.keeper.cancel("s")) == 2
+    assert empty.a.searches()["failed"].item() == 2
+
+
+def test_false_definitions_are_not_relied_on_and_can_be_removed(empty, lite):
+    """As an earlier release let a lab store them."""
+    file = write("arch,latency@phone", f"{A},5")
+    digest = lite.import_table(file, lab="a", task="taken").id
+    empty.b.import_table(write("arch,params", f"{A},5000", name="b.csv"), lab="b", task="other")
+    own = MACRO.read_text().replace('"macro"', '"nasbench201"').replace("'", "''")
+    guarded = ("task", "protocol", "metric", "import")
+    by_hand(empty.url["admin"], *(f"DROP TRIGGER nr_check ON nr_{table}" for table in guarded))
+    by_hand(
+        empty.url["b"],
+        f"INSERT INTO nr_space (name, definition, {SIGNED}) VALUES ('x', '{own}', '', '')",
+        *false_rows(digest),
     )
     for options, row in (
         ({"task": "taken"}, f"import {digest}"),
@@ -238,8 +287,18 @@ def test_false_definitions_are_not_relied_on(empty, lite):
     ):
         with pytest.raises(NasrepoError, match=f"The {row} is stored .* {empty.login['b']} wrote"):
             empty.a.import_table(file, lab="a", **options)
-    assert empty.a.import_table(write("arch,params", f"{A},5"), lab="a", task="t").runs_added == 1
+    assert (
+        empty.a.import_table(write("arch,params", f"{A},5000"), lab="a", task="t").runs_added == 1
+    )
     assert empty.a.verify()["written_by"].to_list() == [empty.login["b"]] * 5
+
+    for table, name in zip(guarded, ("easy", "t/1/r", "latency@phone", digest), strict=True):
+        column = "digest" if table == "import" else "name"
+        assert by_hand(empty.url["admin"], f"DELETE FROM nr_{table} WHERE {column} = '{name}'") == 1
+    file = write("arch,latency@phone", f"{A},5")
+    assert empty.a.import_table(file, lab="a", task="t", epochs=1, recipe="r").runs_added == 1
+    with pytest.raises(psycopg.errors.ForeignKeyViolation):
+        by_hand(empty.url["admin"], "DELETE FROM nr_coverage", "DELETE FROM nr_protocol")
 
 
 def test_a_curator_pulls_for_all_and_a_lab_for_itself(empty, lite):

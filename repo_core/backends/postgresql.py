@@ -9,9 +9,9 @@ import psycopg
 from sqlalchemy import URL, Connection, Engine, NullPool, create_engine
 
 from repo_core.backends.base import FETCH_SIZE, WAITING, Batches, NotAllowedError, fetch_batches
-from repo_core.errors import NasrepoError
+from repo_core.errors import NasrepoError, quote
 from repo_core.progress import Progress
-from repo_core.tables import PREFIX
+from repo_core.tables import PREFIX, PUBLIC_VIEWS
 
 _WRITE_LOCK = int.from_bytes(b"nasrepo")
 _CONNECT_SECONDS = "15"
@@ -36,7 +36,17 @@ class Postgresql:
         return False
 
     def check_vacant(self, connection: Connection) -> None:
-        """A repository may share its database with other tables."""
+        """A repository may share its database with other tables, but not their names."""
+        query = """SELECT relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+                   WHERE nspname = current_schema() AND relname = ANY (%(names)s) ORDER BY 1"""
+        taken = connection.exec_driver_sql(query, {"names": list(PUBLIC_VIEWS)}).scalars().all()
+        if taken:
+            raise NasrepoError(
+                f"{self.name} has no repository, and already uses {', '.join(map(quote, taken))} "
+                f"for something else. nasrepo's views need the names {', '.join(PUBLIC_VIEWS)}. "
+                "Use another database, or run `CREATE SCHEMA nasrepo` in this one and end the URL "
+                "with ?options=-csearch_path=nasrepo."
+            )
 
     @contextmanager
     def begin_read(self, connection: Connection) -> Iterator[None]:
