@@ -43,7 +43,11 @@ def run() -> Iterator[Figure]:
                 table = both.sample(rows, seed=seed).select(
                     "arch", test_accuracy=accuracy, params=size
                 )
-                repo.import_table(table, lab="second", task="cifar10", units=UNITS)
+                try:
+                    repo.import_table(table, lab="second", task="cifar10", units=UNITS)
+                except nasrepo.NasrepoError:  # the import itself refuses the grossest slips
+                    right += check == "unit"
+                    continue
                 found = repo.audit(check=MISTAKES)["check", "lab"].rows()
                 right += set(found) == ({(check, "second")} if check else set())
             tallies.append(f"{right} of {seeds} with {rows:,} rows")
@@ -53,7 +57,8 @@ def run() -> Iterator[Figure]:
 def _clean() -> Iterator[Figure]:
     repo = nasrepo.open("clean.db")
     repo.add_space(MACRO)
-    tables = [each for each in sorted(DATA.glob("*.gz")) if each.name != "nasbench101.csv.gz"]
+    mapped = {each.stem for each in MAPS.iterdir()} - {"nasbench101"}
+    tables = [each for each in sorted(DATA.glob("*.gz")) if each.name.partition(".")[0] in mapped]
     for table in tables:
         name = table.name.partition(".")[0]
         repo.import_table(table, lab=name, map=MAPS / f"{name}.toml")

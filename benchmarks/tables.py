@@ -15,6 +15,8 @@ _RESULTS = "SELECT * FROM results WHERE task = 'cifar100' AND metric = 'valid_ac
 def run() -> Iterator[Figure]:
     for path in sorted(each for each in DATA.iterdir() if {".csv", ".jsonl"} & {*each.suffixes}):
         name = path.name.split(".")[0]
+        if not (MAPS / f"{name}.toml").exists():
+            continue
         repo = nasrepo.open(f"{name}.db")
         repo.add_space(ROOT / "docs" / "spaces" / "macro.toml")
         seconds = timed(partial(repo.import_table, path, lab="a", map=MAPS / f"{name}.toml"))

@@ -15,6 +15,12 @@ DIFFER = """abs(v.value - m.value) > v.tolerance + 1e-12 * abs(v.value)
 _SHOWN = 10
 
 
+def differ(value: str, tolerance: str, other: str, other_tolerance: str) -> pl.Expr:
+    """`DIFFER`, for the columns of a frame."""
+    allowed = pl.max_horizontal(tolerance, other_tolerance) + 1e-12 * pl.col(value).abs()
+    return (pl.col(value) - pl.col(other)).abs() > allowed
+
+
 class Conflict(NamedTuple):
     kind: str
     name: str
@@ -45,9 +51,16 @@ def described(found: Sequence[Conflict]) -> str:
 
 
 def of_values(
-    session: Session, imports: Collection[int] | None = None, runs: Collection[int] = ()
+    session: Session,
+    imports: Collection[int] | None = None,
+    runs: Collection[int] = (),
+    within: str | None = None,
 ) -> list[Conflict]:
-    """Standing values that differ: all, or those of these imports (`theirs`) and runs."""
+    """Standing values that differ: all, or those of these imports (`theirs`) and runs.
+
+    `within` is a query for the ids of the only runs that need be looked at.
+    """
+    scope = "true" if within is None else f"m.run_id IN ({within})"
     theirs = "true" if imports is None else f"{{}}.import_id IN ({id_list(imports)})"
     rows = session.execute(
         f"""SELECT (SELECT run FROM nr_named_run WHERE id = v.run_id),
@@ -55,7 +68,7 @@ def of_values(
                    m.value, m.import_id, m.source_row, v.value, v.import_id, v.source_row
             FROM nr_standing_measurement m CROSS JOIN nr_standing_measurement v
             WHERE v.run_id = m.run_id AND v.metric_id = m.metric_id AND v.import_id > m.import_id
-              AND {DIFFER}
+              AND {DIFFER} AND {scope}
               AND ({theirs.format("v")} OR {theirs.format("m")} OR m.run_id IN ({id_list(runs)}))
             ORDER BY v.run_id, v.metric_id LIMIT {LIMIT}"""
     ).all()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
+from operator import itemgetter
 from typing import Any
 
 import polars as pl
@@ -16,7 +17,8 @@ def frame_of(
     """Join batches of rows; without a `schema`, each column's type comes from its values."""
     frames = []
     for names, rows in batches:
-        columns = zip(*rows, strict=True) if rows else [()] * len(names)
+        # `zip(*rows)` would make an iterator for each row, and keep the garbage collector busy.
+        columns = (list(map(itemgetter(at), rows)) for at in range(len(names)))
         named = zip(_distinct(names), columns, strict=True)
         frames.append(
             pl.DataFrame(

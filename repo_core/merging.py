@@ -2,18 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import polars as pl
 
+from repo_core import known_runs
 from repo_core.conflicts import DIFFER
 from repo_core.database import Session
 from repo_core.graphs import Array
-from repo_core.metrics import FRACTION
 from repo_core.progress import Progress
-
-Parameters = dict[str, Any]
+from repo_core.records import Records
+from repo_core.staging import RUNS, UNKNOWN_RUNS, Parameters
 
 # A new architecture, spelling or run takes its staged number plus an offset as its id, so whatever
 # refers to it needs no look-up. Only rows that were stored before are listed in `known_...`.
@@ -22,11 +21,6 @@ _CELLS = """
     SELECT c.*, coalesce(k.id, c.line + :architecture) AS architecture_id
     FROM staged_cell c LEFT JOIN known_architecture k ON k.number = c.line
     WHERE c.line BETWEEN :first AND :last"""
-_RUNS = """
-    SELECT t.*, coalesce(k.id, t.line + :spelling) AS spelling_id, p.id AS protocol_id,
-           coalesce(t.lab_id, :lab) AS lab
-    FROM staged_run t CROSS JOIN known_protocol p LEFT JOIN known_spelling k ON k.number = t.line
-    WHERE t.run BETWEEN :first AND :last AND p.number = t.protocol"""
 _VALUES = """
     SELECT coalesce(k.id, v.run + :run) AS run_id, e.id AS metric_id, v.value, v.tolerance,
            v.n_runs, v.line - :first AS source_row, coalesce(v.import_id, :import_id) AS import_id
@@ -55,7 +49,7 @@ _ADD = {
          environment)
         SELECT run + :run, spelling_id, protocol_id, lab, replicate, seed, is_mean, ordinal,
                failure, environment
-        FROM ({_RUNS}) t WHERE NOT EXISTS (SELECT 1 FROM known_run k WHERE k.number = t.run)""",
+        FROM ({UNKNOWN_RUNS}) t WHERE true""",
     "measurement": f"""
         (run_id, metric_id, import_id, value, tolerance, n_runs, source_row)
         SELECT run_id, metric_id, import_id, value, tolerance, n_runs, source_row
@@ -79,58 +73,31 @@ _FIND = {
         SELECT c.line, s.id FROM ({_CELLS}) c CROSS JOIN nr_spelling s
         WHERE s.architecture_id = c.architecture_id AND s.digest = c.digest""",
     "run": f"""
-        SELECT t.run, r.id FROM ({_RUNS}) t CROSS JOIN nr_run r
+        SELECT t.run, r.id FROM ({RUNS}) t CROSS JOIN nr_run r
         WHERE r.spelling_id = t.spelling_id AND r.protocol_id = t.protocol_id
           AND r.lab_id = t.lab AND r.replicate = t.replicate""",
 }
-_COUNT_NEW_VALUES = """
-    SELECT count(*) FROM nr_measurement m
-    WHERE m.import_id = :import_id AND NOT EXISTS (
+_COUNT_SHARED_VALUES = """
+    SELECT count(*)
+    FROM (SELECT DISTINCT id FROM known_run WHERE number BETWEEN :first AND :last) k
+         CROSS JOIN nr_measurement m
+    WHERE m.run_id = k.id AND m.import_id = :import_id AND EXISTS (
         SELECT 1 FROM nr_standing_measurement o
         WHERE o.run_id = m.run_id AND o.metric_id = m.metric_id AND o.import_id <> m.import_id)"""
+
 _COUNT_RETRACTED_RUNS = """
     SELECT count(DISTINCT id) FROM known_run
     WHERE number BETWEEN :first AND :last
       AND id IN (SELECT run_id FROM nr_standing_retraction WHERE run_id IS NOT NULL)"""
-# A benchmark's file gives seeds that tables made from it have lost. Its second seed and a
-# table's second run are one run if their accuracies agree, whichever is imported first and
-# whatever has been retracted.
-_PAIR_BY_ORDINAL = f"""
-    INSERT INTO paired_run SELECT t.run, r.id FROM ({_RUNS}) t CROSS JOIN nr_run r
-    WHERE r.spelling_id = t.spelling_id AND r.protocol_id = t.protocol_id AND r.lab_id = t.lab
-      AND (r.replicate = t.ordinal OR r.ordinal = t.replicate)
-      AND NOT EXISTS (
-        SELECT 1 FROM nr_run o
-        WHERE o.spelling_id = r.spelling_id AND o.protocol_id = r.protocol_id
-          AND o.lab_id = t.lab AND o.replicate = t.replicate)"""
-_KEEP_AGREEING = f"""
-    INSERT INTO known_run SELECT p.number, p.id
-    FROM staged_value v CROSS JOIN paired_run p CROSS JOIN known_metric k
-         CROSS JOIN nr_metric e CROSS JOIN nr_measurement m
-    WHERE v.run BETWEEN :first AND :last AND p.number = v.run AND k.number = v.metric
-      AND e.id = k.id AND e.unit = '{FRACTION}' AND m.run_id = p.id AND m.metric_id = e.id
-    GROUP BY 1, 2, v.import_id, m.import_id HAVING count(*) FILTER (WHERE {DIFFER}) = 0
-    ON CONFLICT DO NOTHING"""
-# A pull brings some runs only because a retraction or a dataset names them.
-_KEEP_EMPTY = """
-    INSERT INTO known_run SELECT number, id FROM (
-        SELECT number FROM paired_run WHERE number BETWEEN :first AND :last
-        EXCEPT SELECT run FROM staged_value WHERE run BETWEEN :first AND :last
-        EXCEPT SELECT run FROM staged_curve WHERE run BETWEEN :first AND :last
-    ) e JOIN paired_run USING (number) WHERE true
-    ON CONFLICT DO NOTHING"""
-_NAME_BY_SEED = """
-    UPDATE nr_run SET replicate = t.replicate, seed = t.seed, ordinal = t.ordinal
-    FROM staged_run t CROSS JOIN known_run k
-    WHERE t.run BETWEEN :first AND :last AND t.ordinal IS NOT NULL AND k.number = t.run
-      AND nr_run.id = k.id AND nr_run.ordinal IS NULL"""
 _CONFLICTS = f"""
-    SELECT v.source_row AS line, v.value, m.value AS stored, m.source_row AS stored_line,
+    SELECT v.line - :first AS line, v.value, m.value AS stored, m.source_row AS stored_line,
            e.name AS metric, r.replicate, i.digest, i.source
-    FROM ({_VALUES}) v CROSS JOIN nr_standing_measurement m
-         CROSS JOIN nr_import i CROSS JOIN nr_metric e CROSS JOIN nr_run r
-    WHERE m.run_id = v.run_id AND m.metric_id = v.metric_id AND {DIFFER}
-      AND i.id = m.import_id AND e.id = v.metric_id AND r.id = v.run_id
+    FROM staged_value v CROSS JOIN known_run k CROSS JOIN known_metric n
+         CROSS JOIN nr_standing_measurement m CROSS JOIN nr_import i CROSS JOIN nr_metric e
+         CROSS JOIN nr_run r
+    WHERE v.run BETWEEN :first AND :last AND k.number = v.run AND n.number = v.metric
+      AND m.run_id = k.id AND m.metric_id = n.id AND {DIFFER}
+      AND i.id = m.import_id AND e.id = n.id AND r.id = k.id
     ORDER BY 1, 5, 7 LIMIT 1000"""
 _ROWS_WORTH_ANALYZING = 1000
 
@@ -153,11 +120,13 @@ def merge_rows(
     progress: Progress,
     *,
     look_first: bool = False,
+    table: Records | None = None,
 ) -> Added:
     """Add the staged rows from `first` to `last` that are new, and note the offsets in `ids`.
 
     `ids` also has the `space`, `lab` and `import_id` of the rows that state none. `look_first`
     keeps stored spellings and runs out of the INSERT, where a server would refuse another lab's.
+    `table` has the staged records if they are a table's, whose runs are also known by value.
     """
     staged = {"architecture": n_cells, "spelling": n_cells, "run": n_runs}
     for kind in staged:
@@ -166,18 +135,24 @@ def merge_rows(
     added: dict[str, int] = {}
     for done, (kind, rows) in enumerate(_ADD.items()):
         progress("Merging", done, len(_ADD))
-        if look_first and kind in staged:
+        found = 0
+        meets_runs = kind == "run" and added["spelling"] < n_cells
+        if meets_runs or (look_first and kind in staged):
             _find(session, kind, ids)
-        if kind == "run" and added["spelling"] < n_cells:
-            _pair_by_ordinal(session, ids)
+        if meets_runs:
+            if table is not None:
+                known_runs.match_by_value(session, ids, table)
+            known_runs.pair_by_ordinal(session, ids)
+            query = "SELECT count(*) FROM known_run WHERE number BETWEEN :first AND :last"
+            found = session.execute(query, **ids).scalar_one()
         statement = f"INSERT INTO nr_{kind} {rows} ON CONFLICT DO NOTHING"
         added[kind] = session.execute(statement, **ids).rowcount
         if added[kind] >= _ROWS_WORTH_ANALYZING:
             session.analyze(f"nr_{kind}")
-        if kind in staged and added[kind] < staged[kind]:
+        if kind in staged and added[kind] + found < staged[kind]:
             _find(session, kind, ids)
     if added["run"] < n_runs:
-        session.execute(_NAME_BY_SEED, **ids)
+        known_runs.name_by_seed(session, ids)
     return Added(*(added[kind] for kind in ("architecture", "spelling", "run", "measurement")))
 
 
@@ -201,9 +176,9 @@ def conflicts_with_stored(session: Session, ids: Parameters) -> pl.DataFrame:
     return session.rows(_CONFLICTS, **ids)
 
 
-def count_new_values(session: Session, ids: Parameters) -> int:
-    """How many of the import's values no other supplies."""
-    return session.execute(_COUNT_NEW_VALUES, **ids).scalar_one()
+def count_shared_values(session: Session, ids: Parameters) -> int:
+    """How many of the import's values another supplies too."""
+    return session.execute(_COUNT_SHARED_VALUES, **ids).scalar_one()
 
 
 def count_retracted_runs(session: Session, ids: Parameters) -> int:
@@ -213,11 +188,3 @@ def count_retracted_runs(session: Session, ids: Parameters) -> int:
 def _find(session: Session, kind: str, ids: Parameters) -> None:
     session.execute(f"INSERT INTO known_{kind} {_FIND[kind]} ON CONFLICT DO NOTHING", **ids)
     session.analyze(f"known_{kind}")
-
-
-def _pair_by_ordinal(session: Session, ids: Parameters) -> None:
-    if session.execute(_PAIR_BY_ORDINAL, **ids).rowcount:
-        session.analyze("paired_run")
-        session.execute(_KEEP_AGREEING, **ids)
-        session.execute(_KEEP_EMPTY, **ids)
-        session.analyze("known_run")

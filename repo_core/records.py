@@ -15,6 +15,8 @@ from repo_core.spaces import Space
 from repo_core.spool import Spool
 from repo_core.structure import measures
 
+FAILED = ",failed"
+"""Ends the replicate of a table's failed run, so that a second try can take the plain one."""
 _DIGEST_LENGTH = 16
 
 
@@ -44,6 +46,8 @@ class Records:
     metrics: list[Metric] = field(default_factory=list)
     coverage: set[tuple[int, int]] = field(default_factory=set)
     """The pairs of a protocol's and a metric's index that have values."""
+    written_in: dict[int, str] = field(default_factory=dict)
+    """By a metric's index: whether the source wrote this accuracy as `percent` or `fraction`."""
     cells: Spool = field(default_factory=Spool)
     """`line` and the columns of `cell_rows`."""
     aliases: Spool = field(default_factory=Spool)
@@ -53,13 +57,18 @@ class Records:
     optionally failure, environment (JSON) and ordinal: the replicate that a table without seeds
     would give a seeded run."""
     values: Spool = field(default_factory=Spool)
-    """run, line, metric (an index), value, tolerance (half its last digit), n_runs."""
+    """run, line, metric (an index), value, tolerance (half its last digit), n_runs (0 where a
+    failed run gave no value)."""
     curves: Spool = field(default_factory=Spool)
     """run, shape, points (a JSON array)."""
     shapes: Spool = field(default_factory=Spool)
     """line (any), shape, position (in `points`), metric (an index), epoch."""
     n_entries: int | None = None
     """How many rows the source has, where several of them share one of `cells`."""
+    is_table: bool = False
+    """Its rows may have been sorted, or given seeds, since it was last imported."""
+    is_file: bool = False
+    """Its name tells which imports are earlier versions of it."""
 
     @property
     def n_rows(self) -> int:

@@ -16,13 +16,17 @@ MAX_REASON_LENGTH = 2000
 _SHORTEST_PREFIX = 6
 _RUNS_AT_ONCE = 500
 _IMPORTS = """
-    SELECT i.id, i.digest, i.source, i.lab_id, l.name AS lab
+    SELECT i.id, i.digest, i.source, i.sha256, i.n_rows, i.created_at, i.lab_id, l.name AS lab,
+           i.id IN (SELECT import_id FROM nr_retracted_import) AS retracted
     FROM nr_import i JOIN nr_lab l ON l.id = i.lab_id ORDER BY i.id"""
 _STILL_SUPPLIED = """
     SELECT DISTINCT i.digest, i.source
     FROM nr_measurement m CROSS JOIN nr_standing_measurement o CROSS JOIN nr_import i
     WHERE m.import_id IN ({}) AND o.run_id = m.run_id AND o.metric_id = m.metric_id
-      AND i.id = o.import_id ORDER BY 1"""
+      AND i.id = o.import_id AND NOT EXISTS (
+        SELECT 1 FROM nr_measurement n
+        WHERE n.run_id = m.run_id AND n.metric_id = m.metric_id AND n.import_id IN ({}))
+    ORDER BY 1"""
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,7 @@ def retract(database: Database, names: Sequence[str], reason: str, undo: bool) -
         targets = _targets(session, [name.strip() for name in names])
     with database.write() as session:
         session.require_own({target.lab for target in targets})
-        changed = {each for each in targets if (restore if undo else hide)(session, each, reason)}
+        changed = set((restore if undo else hide)(session, targets, reason))
         imports, runs = (
             [each.id for each in changed if each.kind == kind] for kind in ("import", "run")
         )
@@ -56,31 +60,40 @@ def retract(database: Database, names: Sequence[str], reason: str, undo: bool) -
             raise conflicts.ConflictError(
                 found, "Both would stand, so nothing was restored. Retract the other import first."
             )
-        searches.settle_open(session)
+        searches.settle(session)
     with database.read() as session:
         if imports and not undo:
-            for digest, source in session.execute(_STILL_SUPPLIED.format(id_list(imports))):
-                note(f"Some of these values still show: import {digest} ({source}) has them too.")
+            for other in still_supplying(session, imports):
+                note(f"Some of these values still show: {other} has them too.")
         note_datasets(session)
     done, idle = ("restored", "not retracted") if undo else ("retracted", "already retracted")
     rows = [(each.kind, each.name, each.lab, done if each in changed else idle) for each in targets]
     return pl.DataFrame(rows, ["kind", "name", "lab", "outcome"], orient="row")
 
 
-def hide(session: Session, target: Target, reason: str) -> bool:
-    """Whether it stood until now."""
-    if _standing(session, target):
-        return False
-    _record(session, target, reason, **{f"{target.kind}_id": target.id})
-    return True
+def hide(session: Session, targets: Sequence[Target], reason: str) -> list[Target]:
+    """Returns those that stood until now."""
+    retracted = {target for target, _ in _standing(session, targets)}
+    hidden = [target for target in targets if target not in retracted]
+    for target in hidden:
+        _record(session, target, reason, **{f"{target.kind}_id": target.id})
+    return hidden
 
 
-def restore(session: Session, target: Target, reason: str) -> bool:
-    """Whether it was retracted until now. Several repositories may each have done that."""
-    standing = _standing(session, target)
-    for number in standing:
+def restore(session: Session, targets: Sequence[Target], reason: str) -> list[Target]:
+    """Returns those that were retracted until now. Several repositories may each have done so."""
+    standing = _standing(session, targets)
+    for target, number in standing:
         _record(session, target, reason, undoes_id=number)
-    return bool(standing)
+    return [target for target, _ in standing]
+
+
+def still_supplying(
+    session: Session, retracted: Sequence[int], successors: Sequence[int] = ()
+) -> list[str]:
+    """The other imports that keep values of retracted ones, which no successor has, in view."""
+    query = _STILL_SUPPLIED.format(id_list(retracted), id_list(successors or [0]))
+    return [f"import {digest} ({source})" for digest, source in session.execute(query)]
 
 
 def imports_named(session: Session, name: str) -> list[Any]:
@@ -97,9 +110,15 @@ def note_datasets(session: Session) -> None:
         datasets.note_if_retracted(session, name)
 
 
-def _standing(session: Session, target: Target) -> list[int]:
-    query = f"SELECT id FROM nr_standing_retraction WHERE {target.kind}_id = {target.id}"
-    return list(session.execute(query).scalars())
+def _standing(session: Session, targets: Sequence[Target]) -> list[tuple[Target, int]]:
+    """Each retraction that stands against one of them, with its id."""
+    found = []
+    for kind in {target.kind for target in targets}:
+        by_id = {target.id: target for target in targets if target.kind == kind}
+        query = f"""SELECT {kind}_id, id FROM nr_standing_retraction
+                    WHERE {kind}_id IN ({id_list(by_id)})"""
+        found += [(by_id[target], number) for target, number in session.execute(query)]
+    return found
 
 
 def _record(session: Session, target: Target, reason: str, **link: int) -> None:

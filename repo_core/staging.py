@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
@@ -31,12 +32,26 @@ _TABLES = {
     "staged_shape": "line BIGINT, shape INT, position INT, metric INT, epoch INT, import_id BIGINT",
     # Filled during the merge: from staged numbers to the repository's ids.
     "paired_run": "number BIGINT, id BIGINT, PRIMARY KEY (number, id)",
+    "unclear_cell": (
+        "spelling_id BIGINT, protocol_id BIGINT, PRIMARY KEY (spelling_id, protocol_id)"
+    ),
+    "matched_run": "number {id}, replicate TEXT, ordinal TEXT, id BIGINT",
     **{
         f"known_{kind}": "number {id}, id BIGINT"
         for kind in ("architecture", "spelling", "run", "protocol", "metric")
     },
 }
 _ID = {"sqlite": "INTEGER PRIMARY KEY", "postgresql": "BIGINT PRIMARY KEY"}
+Parameters = dict[str, Any]
+"""What a merge's statements are bound to: a source's range, its owners, and the ids' offsets."""
+
+# A source's staged runs with the ids of what they refer to; and those that are not known as stored.
+RUNS = """
+    SELECT t.*, coalesce(k.id, t.line + :spelling) AS spelling_id, p.id AS protocol_id,
+           coalesce(t.lab_id, :lab) AS lab
+    FROM staged_run t CROSS JOIN known_protocol p LEFT JOIN known_spelling k ON k.number = t.line
+    WHERE t.run BETWEEN :first AND :last AND p.number = t.protocol"""
+UNKNOWN_RUNS = f"""{RUNS} AND NOT EXISTS (SELECT 1 FROM known_run n WHERE n.number = t.run)"""
 
 
 @dataclass(frozen=True)
