@@ -19,6 +19,12 @@ from cli_commands.terminal import say
     multiple=True,
     help="Leave out an import, dataset, space, metric or protocol, with what depends on it.",
 )
+@click.option(
+    "--accept",
+    metavar="ID|all",
+    multiple=True,
+    help="Take in a retraction that was held back, because its results were imported here.",
+)
 @click.option("--dry-run", is_flag=True, help="Change nothing; print the summary and conflicts.")
 @output_option
 def command(source: str, output: str, **options: Any) -> None:
@@ -36,6 +42,7 @@ def command(source: str, output: str, **options: Any) -> None:
     pulled = repository().pull(source, **options)
     if output != "table":
         row = {"source": pulled.source, **pulled.counts, "conflicts": len(pulled.conflicts)}
+        row["held_back"] = len(pulled.held_back)
         print_rows(pl.DataFrame([row]), output)
     else:
         say(

@@ -26,18 +26,28 @@ class SharedRepository(Repository):
         *,
         lab: str | Sequence[str] = (),
         skip: str | Sequence[str] = (),
+        accept: str | Sequence[str] = (),
         dry_run: bool = False,
     ) -> "Pulled":
         """Take in what another repository or a bundle has and this one lacks: all, or nothing.
 
-        Conflicts raise a ConflictError, which lists them. A dry run returns them instead.
+        Args:
+            source: A path, a URL or another repository.
+            lab: Take only these labs' results.
+            skip: Leave out these imports, datasets, spaces, metrics or protocols.
+            accept: The ids of held-back retractions to take in, or `all`. A retraction of what
+                was imported here is otherwise only listed, in the result's `held_back`.
+            dry_run: Change nothing, and return any conflicts in the result.
+
+        Raises:
+            ConflictError: A run has two values, or a name two definitions.
         """
         from repo_core.backends import backend_for
         from repo_core.exchange.pulling import pull
 
         theirs = source._database.backend if isinstance(source, Repository) else backend_for(source)
         labs = [name.strip() for name in listed(lab)]
-        return pull(self._database, theirs, labs, listed(skip), dry_run)
+        return pull(self._database, theirs, labs, listed(skip), listed(accept), dry_run)
 
     def retract(
         self, targets: str | Sequence[str], *, reason: str, undo: bool = False

@@ -89,7 +89,7 @@ def test_importing_the_file_completes_a_part_of_it(source, lite):
 
 def test_a_labs_bundle_brings_the_retraction_of_what_it_sent_before(lite):
     theirs = nasrepo.open("theirs.db")
-    table = write("arch,params", f"{A},5")
+    table = write("arch,params", f"{A},5000")
     theirs.import_table(table, lab="a", task="cifar100")
     lite.pull(theirs)
     theirs.import_table(table, lab="a", task="cifar10", replaces=table)

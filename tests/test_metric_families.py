@@ -24,7 +24,7 @@ def test_a_family_imports_ranks_and_limits(repo, shell):
     assert repo.top(metric="throughput@pixel3")["spelling"].to_list() == [A, C, B]
     limited = repo.top(metric="test_accuracy", max={"throughput@pixel3": 250})
     assert limited["spelling"].to_list() == [B, C]
-    assert "throughput@DEVICE" in [metric.name for metric in repo.known_metrics().listed()]
+    assert "throughput@DEVICE" in repo.metrics()["metric"]
     with pytest.raises(NasrepoError, match="needs its device"):
         repo.known_metrics().get("throughput")
     assert repo.verify().is_empty()
@@ -36,7 +36,7 @@ def test_a_family_travels(lite, bare_shell, source):
     lite.import_table(RESULTS, lab="a", task="cifar10")
     bare_shell("--db lite.db export all.bundle --bundle")
     other = nasrepo.open("other.db")
-    other.pull(source)
+    other.pull(source, lab="a")
     other.import_table(RESULTS.rename({"Throughput@Pixel3": "throughput@tpu"}), lab="b", task="t")
     for metric in ("throughput@pixel3", "throughput@tpu"):
         assert other.top(metric=metric)["value"].to_list() == [300, 200, 100]

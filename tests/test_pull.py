@@ -78,7 +78,7 @@ def test_three_repositories_agree_whatever_the_order(new_postgres_database, seed
     pairs = [(into, source) for into in repos for source in repos if into is not source]
     for _ in range(2):
         for into, source in rng.sample(pairs, len(pairs)):
-            into.pull(source)
+            into.pull(source, accept="all")
 
     first, *others = map(views, repos)
     assert all(first[view] for view in VIEWS)
@@ -115,7 +115,9 @@ def test_a_correction_brings_its_retraction_and_a_coarser_copy_is_no_conflict(li
     old = results(lite, f"{A},1,0.19", f"{B},1,0.82092")
     theirs.pull(lite)
     results(theirs, f"{A},1,0.91", f"{B},1,0.821", replaces=old)
-    lite.pull(theirs)
+    with pytest.raises(NasrepoError, match="--accept"):
+        lite.pull(theirs)
+    lite.pull(theirs, accept="all")
     assert values(lite) == [0.821, 0.91]
 
 
@@ -126,14 +128,14 @@ def test_an_undoing_that_would_conflict_is_refused(lite, theirs):
     theirs.retract(old, reason="right", undo=True)
     results(lite, f"{A},1,0.91")
     with pytest.raises(NasrepoError, match=r"ours: +0\.91.*\n +theirs: 0\.19"):
-        lite.pull(theirs)
+        lite.pull(theirs, accept="all")
 
 
 def test_names_with_two_definitions(lite, theirs):
     for repo, word, higher in ((lite, "conv", True), (theirs, "pool", False)):
         Path("s.toml").write_text(f'name = "s"\nkind = "chain"\noperations = ["{word}", "x"]')
         repo.import_table(
-            write("arch,params", "x,5"), lab=word, task="t", space=repo.add_space("s.toml").name
+            write("arch,params", "x,5000"), lab=word, task="t", space=repo.add_space("s.toml").name
         )
         repo.add_metric("gap", unit="number", higher_is_better=higher)
         repo.import_table(write("arch,gap", f"{A},5"), lab=word, task="t")
@@ -202,10 +204,10 @@ def test_a_seeded_run_and_its_unseeded_copy_become_one_either_way(lite, theirs):
     lite.retract(unseeded, reason="doubtful")
     lite.export("copy.bundle", bundle=True)
     lite.pull(theirs)
-    theirs.pull("copy.bundle")
+    theirs.pull("copy.bundle", accept="all")
     assert views(lite) == views(theirs)
     assert lite.sql("SELECT run FROM retractions").item() == unseeded.replace("#1", "seed=777")
     theirs.retract(unseeded, reason="sound", undo=True)
-    lite.pull(theirs)
+    lite.pull(theirs, accept="all")
     assert not runs(lite, "seed IS NULL")
     assert views(lite) == views(theirs)

@@ -27,7 +27,7 @@ def gather(source: Source, headers: Headers, progress: Progress, *, lean: bool) 
             for batch in source.rows(table, **among):
                 wanted = np.any([_among(batch[name], ids) for name, ids in among.items()], axis=0)
                 if len(batch := batch.filter(wanted).filter(keep)):
-                    rows[table].append(batch)
+                    rows[table].append(_without_private(batch) if table == "runs" else batch)
 
     def used(column: str, *tables: str) -> list[pl.Series]:
         return [part[column].unique() for table in tables for part in rows[table].read(column)]
@@ -57,11 +57,24 @@ def gather(source: Source, headers: Headers, progress: Progress, *, lean: bool) 
     if lean:
         metrics = [*used("metric", "values", "shapes"), headers["datasets"]["metric"]]
         spaces = [*used("space", "spellings"), headers["imports"]["space"]]
+        names = having("metrics", "id", metrics)["name"]
+        families = names.str.replace("@.*", "@device")
         kept |= {
-            "metrics": having("metrics", "id", metrics),
+            "metrics": having("metrics", "name", [names, families]),
             "spaces": having("spaces", "name", spaces),
         }
     return Cargo(headers | kept, rows)
+
+
+def _without_private(runs: pl.DataFrame) -> pl.DataFrame:
+    """Of a lab's script, only how it ended travels. What it printed may hold a token or a host's
+    name, and earlier releases kept its command line in the same place."""
+    of_script = pl.col("environment").str.contains(r'"(answer|command|host)"\s*:')
+    failure = pl.col("failure")
+    return runs.with_columns(
+        environment=pl.when(~of_script).then("environment"),
+        failure=pl.when(of_script).then(failure.str.replace(r"(?s): .*", "")).otherwise(failure),
+    )
 
 
 def ids_of(parts: Iterable[pl.Series]) -> Array:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
-from repo_core import conflicts, retractions
+from repo_core import conflicts, retractions, versions
 from repo_core.backends.base import Backend, NotARepositoryError
 from repo_core.conflicts import Conflict, ConflictError
 from repo_core.database import Database, NoRepositoryError
@@ -16,6 +16,7 @@ from repo_core.exchange import bundles, planning
 from repo_core.exchange.cargo import Headers, Source, read_headers
 from repo_core.exchange.gathering import gather
 from repo_core.exchange.stored import Stored
+from repo_core.progress import note
 
 _REMEDY = (
     "Leave their side out with --skip NAME (an import, dataset, space, metric or protocol), or "
@@ -42,6 +43,9 @@ class Pulled:
     """Imports and datasets that both sides had made, and whose provenance they now share."""
     conflicts: pl.DataFrame = field(default_factory=lambda: conflicts.as_frame([]), compare=False)
     """A dry run's: kind, name, ours and theirs."""
+    held_back: pl.DataFrame = field(default_factory=pl.DataFrame, compare=False)
+    """The retractions and undoings, of results that were imported here, that await `accept`:
+    retraction, action, target, reason and created_by."""
 
     @property
     def counts(self) -> dict[str, int]:
@@ -67,6 +71,7 @@ def pull(
     theirs: Backend,
     labs: Sequence[str],
     skip: Sequence[str],
+    accept: Sequence[str],
     dry_run: bool,
 ) -> Pulled:
     ours = _own_headers(database)
@@ -79,15 +84,20 @@ def pull(
 
     from repo_core.exchange.storing import Storing
 
-    storing = Storing(source.name, cargo, plan, database.progress)
+    storing = Storing(source.name, cargo, plan, accept, database.progress)
     with ExitStack() as stack:
         target = stack.enter_context(database.for_dry_run()) if dry_run else database
         session = stack.enter_context(target.connect())
         with target.transaction(session, keep=not dry_run):
             counts, differing = storing.store(session)
-            pulled = _unless_refused(
-                Pulled(source.name, **counts), plan.conflicts + differing, dry_run
-            )
+            incoming = storing.retractions
+            pulled = Pulled(source.name, **counts, held_back=incoming.held_rows())
+            advice = incoming.advice() if incoming.held else ""
+            pulled = _unless_refused(pulled, plan.conflicts + differing, dry_run, advice)
+            if advice:
+                note(advice)
+            if incoming.taken:
+                note(f"From {source.name}:{incoming.listed(incoming.taken)}")
             if any(counts.values()):
                 session.log("pull", source.name, str(pulled))
             if counts.get("retractions") or counts.get("datasets"):
@@ -95,9 +105,11 @@ def pull(
     return pulled
 
 
-def _unless_refused(pulled: Pulled, found: Sequence[Conflict], dry_run: bool) -> Pulled:
+def _unless_refused(
+    pulled: Pulled, found: Sequence[Conflict], dry_run: bool, advice: str = ""
+) -> Pulled:
     if found and not dry_run:
-        raise ConflictError(found, f"{_REMEDY} Nothing was pulled.")
+        raise ConflictError(found, f"{advice}\n{_REMEDY} Nothing was pulled.".lstrip())
     return replace(pulled, conflicts=conflicts.as_frame(found))
 
 
@@ -117,7 +129,7 @@ def _opened(backend: Backend) -> Iterator[Source]:
             yield bundle
         return
     try:
-        with Database(backend).read() as session:
+        with Database(backend).read(versions.OLDEST_SOURCE) as session:
             yield Stored(session)
     except (NoRepositoryError, NotARepositoryError):
         raise NasrepoError(

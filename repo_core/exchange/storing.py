@@ -1,7 +1,7 @@
 """A cargo into the repository, inside the caller's transaction."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any
@@ -15,12 +15,13 @@ from repo_core.errors import NasrepoError, quote
 from repo_core.exchange import entries
 from repo_core.exchange.cargo import Cargo, damaged
 from repo_core.exchange.entries import Row, signature
+from repo_core.exchange.incoming_retractions import IncomingRetractions
 from repo_core.exchange.planning import Plan
 from repo_core.exchange.receiving import Received
 from repo_core.graphs import Array
 from repo_core.progress import Progress, note
 from repo_core.protocols import checked_name
-from repo_core.verifying import FOREIGN_RETRACTIONS, dataset_problem
+from repo_core.verifying import dataset_problem
 
 _COUNTED = {
     "imports": "nr_import",
@@ -33,7 +34,10 @@ _COUNTED = {
 class Storing:
     """Making one checks the cargo and recomputes its keys, for which no lock is needed."""
 
-    def __init__(self, source: str, cargo: Cargo, plan: Plan, progress: Progress) -> None:
+    def __init__(
+        self, source: str, cargo: Cargo, plan: Plan, accept: Sequence[str], progress: Progress
+    ) -> None:
+        self.retractions = IncomingRetractions(cargo.headers["retractions"], accept)
         self._source, self._cargo, self._plan, self._progress = source, cargo, plan, progress
         with self._blamed():
             self._spaces = {
@@ -74,7 +78,7 @@ class Storing:
         labs = {lab: session.id_of(tables.lab, lab) for lab in received.labs}
         imports = self._store_imports(session)
         loading.cover(
-            session, ((imports[i], protocols[p], metrics[m]) for i, p, m in received.coverage)
+            session, {(imports[i], protocols[p], metrics[m]): None for i, p, m in received.coverage}
         )
 
         staging.fill(
@@ -91,20 +95,28 @@ class Storing:
             session, ids, sizes["spelling"], sizes["run"], self._progress, look_first=refers
         )
 
-        restored: dict[str, list[int]] = {"import_id": [], "run_id": []}
+        restored = self.retractions.restored
         if refers:
             stored = {kind: merging.stored_ids(session, kind, ids, n) for kind, n in sizes.items()}
             with self._blamed():
-                self._store_retractions(session, imports, labs, stored["run"], restored)
+                named = self._cargo.headers["retractions"]["run"].drop_nulls()
+                runs = dict(zip(named, stored["run"][received.numbers("run", named)], strict=True))
+                self.retractions.store(session, imports, runs, labs)
                 self._store_datasets(session, imports, spaces, metrics, stored)
         restated = self._restate(session)
-        searches.settle_open(session)
+        searches.settle(session, only_staged=not refers)
 
         self._progress("Comparing values", 0, 1)
         differing = []
         if any(restored.values()) or len(self._origins) > 1 or added.runs < sizes["run"]:
             changed = {*restored["import_id"], *(imports[number] for number in self._origins)}
-            differing = conflicts.of_values(session, changed, restored["run_id"])
+            # New runs have ids from the offset on. A restored import's may be anywhere.
+            within = "SELECT id FROM known_run"
+            if len(self._origins) > 1:
+                within += f" UNION ALL SELECT id FROM nr_run WHERE id >= {ids['run']}"
+            differing = conflicts.of_values(
+                session, changed, restored["run_id"], None if restored["import_id"] else within
+            )
         return {**(_counts(session) - before), **asdict(added), "restated": restated}, differing
 
     def _rows(self, table: str) -> Iterator[Row]:
@@ -127,40 +139,15 @@ class Storing:
         for row in self._rows("imports"):
             origin, is_partial = self._origins[row["id"]], row["is_partial"]
             loading.import_id(
-                session, origin, row["n_rows"], is_partial=is_partial, **signature(row)
+                session,
+                origin,
+                row["n_rows"],
+                is_partial=is_partial,
+                is_pulled=True,
+                **signature(row),
             )
         ours = dict(session.execute("SELECT digest, id FROM nr_import").all())
         return {number: ours[each] for number, each in self._plan.digests.items() if each in ours}
-
-    def _store_retractions(
-        self,
-        session: Session,
-        imports: dict[int, int],
-        labs: dict[str, int],
-        runs: Array,
-        restored: dict[str, list[int]],
-    ) -> None:
-        """Note in `restored` the imports and the runs whose retraction is undone."""
-        known = dict(session.execute("SELECT uuid, id FROM nr_retraction").all())
-        events = self._cargo.headers["retractions"].sort(
-            pl.col("undoes").is_not_null(), "created_at"
-        )
-        for row in events.iter_rows(named=True):
-            if row["run"] is None:
-                column, target = "import_id", imports[row["import"]]
-            else:
-                number = self._received.numbers("run", pl.Series([row["run"]]))[0]
-                column, target = "run_id", int(runs[number])
-            if row["undoes"] is not None:
-                restored[column].append(target)
-                column, target = "undoes_id", known[row["undoes"]]
-            if row["uuid"] not in known:
-                link = {"uuid": row["uuid"], "lab_id": labs[row["lab"]], column: target}
-                known[row["uuid"]] = session.insert(
-                    tables.retraction, reason=row["reason"], **link, **signature(row)
-                )
-        if any(row.uuid in events["uuid"] for row in session.execute(FOREIGN_RETRACTIONS)):
-            raise NasrepoError("a lab retracts what is another's")
 
     def _store_datasets(
         self,
