@@ -66,11 +66,13 @@ def command(files: tuple[str, ...], output: str, **options: Any) -> None:
         return
     for summary in summaries:
         # As comments, so that a dry run's output is a map file as it stands.
-        lines = [("# " if dry_run else "") + printable(line) for line in _lines(summary, dry_run)]
+        lines = [
+            ("# " if dry_run else "") + printable(line) for line in summary_lines(summary, dry_run)
+        ]
         say("\n".join([*lines, "", summary.map_draft] if dry_run else lines), err=False)
 
 
-def _lines(summary: "ImportSummary", dry_run: bool) -> list[str]:
+def summary_lines(summary: "ImportSummary", dry_run: bool) -> list[str]:
     outcome = "dry run, nothing was changed" if dry_run else f"import {summary.id}"
     if summary.already_imported:
         outcome = f"already there as import {summary.id}, nothing added"
@@ -80,6 +82,8 @@ def _lines(summary: "ImportSummary", dry_run: bool) -> list[str]:
         "twins merged": f"{summary.twins_merged:,}",
         "runs added": f"{summary.runs_added:,}",
         "values added": f"{summary.values_added:,}",
+        "failed runs": f"{summary.failed_runs:,}" if summary.failed_runs else "",
+        "rows left out": f"{summary.rows_left_out:,}" if summary.rows_left_out else "",
         "protocols": _flat(summary.protocols[:_NAMES_SHOWN])
         + ", ..." * (len(summary.protocols) > _NAMES_SHOWN),
         "columns left unread": _flat(summary.columns_unread) or "none",

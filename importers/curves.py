@@ -56,7 +56,7 @@ class Curves:
     def _curves(self, runs: pl.DataFrame, numbers: Numbers) -> pl.DataFrame:
         column, parts = numbers.column, []
         first = 1 if column.settings.first_epoch is None else column.settings.first_epoch
-        for part in points([runs["run", "line", "chance", "epochs", column.name]], column.name):
+        for part in points([runs["run", "line", "task", "epochs", column.name]], column.name):
             part = part.with_row_index("point")
             values = numbers.convert(part)["point", "value"]
             parts.append(

@@ -28,6 +28,9 @@ class FrameTable(Table):
                     frame.reset_index(allow_duplicates=True) if any(frame.index.names) else frame
                 )
                 columns = [(name, _pandas_text(column)) for name, column in frame.items()]
+                self.gaps_are_nan = {
+                    at for at, kind in enumerate(frame.dtypes) if str(kind).startswith("float")
+                }
             else:
                 kind = type(frame).__name__
                 raise NasrepoError(f"A table is a path or a data frame, not a {kind}.")

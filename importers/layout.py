@@ -8,15 +8,16 @@ from typing import Any
 
 import polars as pl
 
-from importers import tuples
+from importers import error_rates, tuples
 from importers.problems import Problems
 from importers.row_choice import RowChoice
 from importers.settings import ColumnSettings, Settings
+from importers.statuses import STATUS_FIELDS
 from importers.table import MISSING, Source, Table
 from importers.table_formats import open_table
 from repo_core.errors import NasrepoError, quote
 from repo_core.identity import BATCH_SIZE
-from repo_core.metrics import Metric, Metrics, normal_name, require_unit, unit_scale
+from repo_core.metrics import FRACTION, Metric, Metrics, normal_name, require_unit, unit_scale
 from repo_core.progress import Progress, silent
 from repo_core.spaces import SPACES, Space, Spaces
 
@@ -28,7 +29,15 @@ _SPELLING_COLUMNS = (
     ("normal", "normal_concat"),
     *((name,) for name in ("spelling", "genotype", "arch_str", "architecture")),
 )
-_ROW_SETTINGS = ("name", "task", "epochs", "recipe", "seed", "status", "lab")
+_ROW_SETTINGS = ("name", "task", "epochs", "recipe", "seed", *STATUS_FIELDS, "lab")
+# What people also call those. Each is read where neither an option nor another column says it.
+USUAL_NAMES = {
+    **dict.fromkeys(("dataset", "data_set", "dataset_name", "task_name"), "task"),
+    **dict.fromkeys(("num_epochs", "n_epochs", "max_epochs", "total_epochs"), "epochs"),
+    "random_seed": "seed",
+    **dict.fromkeys(("finished", "completed"), "state"),
+    **{f"{of}_{name}": "state" for of in ("run", "trial", "job") for name in ("status", "state")},
+}
 # Read only in a table with a row for each value, which has the first two.
 _LONG_ROLES = ("metric", "value", "unit", "run", "is_mean", "n_runs")
 _ALIASES = tuple(scheme for space in SPACES.values() for scheme in space.alias_schemes)
@@ -48,11 +57,19 @@ class ValueColumn:
     settings: ColumnSettings
     kind: int | None = None
     """Which rows are its own, where one column holds several metrics."""
+    has_headed_unit: bool = False
+    """Its unit stands in the table's header, which may have been copied from another table."""
 
     @property
     def name(self) -> str:
         """Its name in frames, where users' headers could be mistaken for patterns."""
         return f"column{self.position}"
+
+    @property
+    def unit_names(self) -> list[str]:
+        """Under which `--unit` may state its unit."""
+        as_error = (error_rates.error_name(self.metric.name), split_unit(self.header)[0])
+        return [self.metric.name, *(normal_name(self.header), *as_error) * self.settings.error]
 
     @property
     def run(self) -> tuple[Any, ...]:
@@ -77,8 +94,16 @@ class Layout:
         return _spellings(self.spelling)
 
     @property
+    def spelling_header(self) -> str:
+        return self.table.header[self.roles[self.spelling[0]]]
+
+    @property
     def is_long(self) -> bool:
         return "value" in self.roles
+
+    @property
+    def has_status(self) -> bool:
+        return any(name in self.roles for name in STATUS_FIELDS)
 
     @property
     def has_values(self) -> bool:
@@ -92,9 +117,13 @@ class Layout:
         return self.roles | {column.name: column.position for column in self.values}
 
     @property
-    def unread(self) -> list[str]:
+    def unread_positions(self) -> list[int]:
         read = {*self.columns.values(), *self.rows.only}
-        return [name for at, name in enumerate(self.table.header) if name and at not in read]
+        return [at for at, name in enumerate(self.table.header) if name and at not in read]
+
+    @property
+    def unread(self) -> list[str]:
+        return [self.table.header[at] for at in self.unread_positions]
 
     def describe(self) -> dict[str, Any]:
         """The mapping, as it is stored with the import."""
@@ -145,7 +174,7 @@ def lay_out(source: Source, settings: Settings, spaces: Spaces, metrics: Metrics
         table, [(at, own.target) for at, own in meanings.items() if own.target in wanted]
     )
     _refuse_rivals(table, [(v.position, (v.metric.name, v.run, v.settings.curve)) for v in values])
-    for unused in set(settings.units) - {column.metric.name for column in values}:
+    for unused in set(settings.units) - {name for column in values for name in column.unit_names}:
         if not (is_long and metrics and metrics.find(unused)):
             raise NasrepoError(
                 f"{table.name}: --unit names {quote(unused)}, but no column holds it."
@@ -176,7 +205,44 @@ def _meanings(
             meanings[at] = settings.columns[name]
         elif target not in claimed and (target in ROLES or (metrics and metrics.find(target))):
             meanings[at] = ColumnSettings(target)
-    return {at: own for at, own in meanings.items() if own.target != IGNORE}
+    if metrics:
+        meanings = {at: _as_error(own, table.header[at], metrics) for at, own in meanings.items()}
+        for at, header in enumerate(table.header):
+            if at not in meanings and (own := _by_usual_name(header, meanings, settings, metrics)):
+                meanings[at] = own
+    return {at: own for at, own in sorted(meanings.items()) if own.target != IGNORE}
+
+
+def _as_error(own: ColumnSettings, header: str, metrics: Metrics) -> ColumnSettings:
+    """Whether it is named `test_error`, or headed so and named `test_accuracy`."""
+    metric = metrics.find(own.target)
+    if metric is None and (accuracy := error_rates.accuracy_of(own.target)):
+        return replace(own, target=accuracy, error=True)
+    is_accuracy = metric is not None and metric.unit == FRACTION and metric.higher_is_better
+    is_own_name = error_rates.is_error_rate(own.target)
+    return replace(own, error=is_accuracy and not is_own_name and error_rates.is_error_rate(header))
+
+
+def _by_usual_name(
+    header: str, meanings: dict[int, ColumnSettings], settings: Settings, metrics: Metrics
+) -> ColumnSettings | None:
+    """The meaning of a column that no other has, if its header is a usual one for it."""
+    taken = {own.target for own in meanings.values()}
+    if role := USUAL_NAMES.get(normal_name(header).replace(".", "_")):
+        is_settled = role in ("task", "epochs") and (
+            settings.objective is not None or getattr(settings, role) is not None
+        )
+        return None if is_settled or role in taken else ColumnSettings(role)
+    stem, unit = split_unit(header)
+    name = stem if unit_scale(metrics.get("test_accuracy"), unit) else header
+    accuracy = error_rates.accuracy_of(name)
+    if accuracy is None or metrics.find(accuracy) is None:
+        return None
+    # `Top-1 Err` beside an accuracy may be that very figure.
+    rivals = {own.target for own in meanings.values() if not own.error}
+    if not error_rates.names_split(name) and any(each.endswith("accuracy") for each in rivals):
+        return None
+    return None if accuracy in rivals else ColumnSettings(accuracy, error=True)
 
 
 def _value_column(
@@ -185,7 +251,9 @@ def _value_column(
     """`below` is the unit that the table states under the header, if any."""
     header = table.header[position]
     suffix = split_unit(header)[1]
-    unit = own.unit or settings.units.get(metric.name)
+    column = ValueColumn(position, header, metric, own)
+    unit = own.unit or next(filter(None, map(settings.units.get, column.unit_names)), None)
+    column = replace(column, has_headed_unit=unit is None)
     if unit is not None:
         require_unit(metric, unit)
     elif unit_scale(metric, suffix) and normal_name(header) != metric.name:
@@ -197,7 +265,7 @@ def _value_column(
             f"{table.name}: {quote(below)}, under the header {quote(header)}, is not a unit of "
             f"{metric.name}. State the unit with --unit."
         )
-    return ValueColumn(position, header, metric, replace(own, unit=unit))
+    return replace(column, settings=replace(own, unit=unit))
 
 
 def _spellings(roles: Sequence[str]) -> pl.Expr:
@@ -221,7 +289,8 @@ def _space(
         for space in filter(None, map(spaces.recognise, texts)):
             return space
         cause = f"{quote(texts[0])} is written in no space's notation ({', '.join(spaces.by_name)})"
-        broken.add(batch["line"][0], tuples.hinted(cause, texts[0]))
+        header = rows.table.header[roles[spelling[0]]]
+        broken.add(batch["line"][0], tuples.hinted(cause, texts[0], header))
         break
     broken.raise_if_any()
     raise rows.no_rows()

@@ -2,12 +2,13 @@
 
 import polars as pl
 
+from importers.error_rates import accuracy_of, error_name
 from importers.layout import Layout, ValueColumn
 from importers.numbers import is_missing, whole_numbers
 from importers.problems import Problems
 from importers.settings import MAX_EPOCHS, ColumnSettings, Settings
 from repo_core.errors import NasrepoError, quote
-from repo_core.metrics import Metrics, require_unit
+from repo_core.metrics import Metrics, normal_name, require_unit
 
 _MAX_KINDS = 1000
 # As `results` names a run: DIGEST/LAB/PROTOCOL/REPLICATE.
@@ -57,8 +58,9 @@ class LongRows:
 
     def _kind(self, line: int, name: str, stated_unit: str) -> int | None:
         try:
-            metric = self._metrics.get(name)
-            unit = stated_unit or self._settings.units.get(metric.name)
+            accuracy = None if self._metrics.find(normal_name(name)) else accuracy_of(name)
+            metric, units = self._metrics.get(accuracy or name), self._settings.units
+            unit = stated_unit or units.get(metric.name)
             if unit is not None:
                 require_unit(metric, unit)
         except NasrepoError as error:
@@ -69,9 +71,10 @@ class LongRows:
             raise NasrepoError(
                 f"{self._problems.source}, row {line}: the limit is {_MAX_KINDS:,} metrics a table."
             )
-        own = ColumnSettings(metric.name, unit)
-        column = ValueColumn(self._roles["value"], metric.name, metric, own, len(self._columns))
-        return self._columns.setdefault((metric.name, unit), column).kind
+        own = ColumnSettings(metric.name, unit, error=accuracy is not None)
+        header = error_name(metric.name) if own.error else metric.name
+        column = ValueColumn(self._roles["value"], header, metric, own, len(self._columns))
+        return self._columns.setdefault((header, unit), column).kind
 
     def _refuse(self, batch: pl.DataFrame, role: str, value: pl.Expr, wanted: str) -> None:
         self._problems.add_rows(

@@ -2,8 +2,10 @@
 
 import json
 import re
+import shlex
 from typing import Any
 
+from importers import error_rates
 from importers.layout import Layout, split_unit
 from importers.settings import Settings
 from repo_core.metrics import Metrics, normal_name, unit_scale
@@ -41,7 +43,10 @@ def draft_map(layout: Layout, settings: Settings) -> str:
     lines += ["", "[columns]"]
     for header, meaning in layout.describe().items():
         if isinstance(meaning, dict):
-            meaning = {"metric": meaning.pop("target"), **meaning}
+            metric = meaning.pop("target")
+            if meaning.pop("error", False) and metric.endswith("accuracy"):
+                metric = error_rates.error_name(metric)
+            meaning = {"metric": metric, **meaning}
         lines.append(f"{_key(header)} = {_toml(meaning)}")
     if layout.unread:
         lines += ["", "# Guessed from the headers. Check each line, and remove its # to use it."]
@@ -51,12 +56,26 @@ def draft_map(layout: Layout, settings: Settings) -> str:
     return "\n".join(lines) + "\n"
 
 
+def naming_advice(layout: Layout) -> str:
+    """How to have one of a table's unread columns read."""
+    for header in layout.unread:
+        if isinstance(guess := _guess(header, layout.unread), dict):
+            pair = f"{header}={guess['metric']}"
+            return f"Name one, as in --column {shlex.quote(pair)}"
+    return "Name one with --column NAME=METRIC, after `nasrepo metric add` if it is your own"
+
+
 def _guess(header: str, headers: list[str]) -> str | dict[str, Any]:
     name = normal_name(header)
     found = next((metric for pattern, metric in _METRICS.items() if re.search(pattern, name)), None)
-    if found is None:
+    if error_rates.is_error_rate(header) and re.search(r"std|(^|_)se_|m[as]e|squared|abs", name):
         return "ignore"
-    guess: dict[str, Any] = {"metric": found}
+    if error_rates.is_error_rate(header) and not (found or "").endswith("accuracy"):
+        found = "train_accuracy" if "train" in name else "test_accuracy"
+    if found is None or (found.endswith("accuracy") and error_rates.is_top_k(name)):
+        return "ignore"
+    as_error = error_rates.is_error_rate(header)
+    guess: dict[str, Any] = {"metric": error_rates.error_name(found) if as_error else found}
     if re.search("curve|history", name):
         guess["curve"] = True
     suffix = split_unit(header)[1]

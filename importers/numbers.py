@@ -3,18 +3,23 @@
 All three belong to the whole column, so it is surveyed before any value is converted.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
 
 import polars as pl
 
+from importers import units
 from importers.layout import ValueColumn
 from importers.problems import Problems
 from importers.table import MISSING
+from importers.units import PERCENT, Accuracies, UnitError
+from repo_core.earlier_units import EarlierUnits
 from repo_core.errors import quote
 from repo_core.metrics import COUNT, FRACTION, require_unit
+from repo_core.protocols import Protocol
+from repo_core.spaces import Space
 
-_NOT_VALUES = ("nan", "inf", "+inf", "-inf", "infinity", "-infinity")
+_NOT_VALUES = ("nan", "inf", "+inf", "-inf", "infinity", "+infinity", "-infinity", "-nan")
 
 _PLAIN = r"^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d{1,3})?$".replace(r"\d", "[0-9]")
 _GROUPED = r"^[-+]?[1-9]\d{{0,2}}({group}\d{{3}})+({point}\d*)?$"
@@ -22,8 +27,6 @@ _EITHER = r"^[-+]?[1-9]\d{{0,2}}[{marks}]\d{{3}}$"
 _ROWS_FOR_MARKS = 1000
 # Nobody means an accuracy more loosely than to a tenth of a point: 0.9 is not 0.93.
 _COARSEST_ACCURACY = 0.0005
-_LEAST_FRACTIONAL_COUNT = 1e5
-
 TEXT, NUMBER, VALUE = pl.col("text"), pl.col("number"), pl.col("value")
 
 
@@ -41,12 +44,18 @@ def whole_numbers(text: pl.Expr) -> pl.Expr:
 
 
 class Numbers:
-    """One value column. `batches` yields frames with `line` and the column's text, on each call."""
+    """One value column. On each call, `batches` yields `line`, `context` and the column's text."""
 
     def __init__(
-        self, column: ValueColumn, batches: Callable[[], Iterator[pl.DataFrame]], problems: Problems
+        self,
+        column: ValueColumn,
+        space: Space,
+        batches: Callable[[], Iterator[pl.DataFrame]],
+        problems: Problems,
     ) -> None:
-        self.column, self._problems = column, problems
+        self.column, self._space, self._problems = column, space, problems
+        own = column.settings
+        self.accuracies = Accuracies(column.metric.name, own.error, own.curve)
         self._is_accuracy = column.metric.unit == FRACTION
         self._is_whole = column.metric.unit == COUNT and column.settings.unit is None
         plain = NUMBER.str.contains(_PLAIN).all()
@@ -54,8 +63,9 @@ class Numbers:
         self._batches = batches
         self.marks = self._decimal_marks()
 
-    def survey(self, table_marks: set[str]) -> None:
-        """Settle notation, precision and unit, given the `marks` of all the table's columns."""
+    def survey(self, table_marks: set[str], protocols: Sequence[Protocol]) -> None:
+        """Settle notation and precision, given the `marks` of all the table's columns and the
+        protocol of each context."""
         marks = self.marks or table_marks
         self._point = next(iter(marks)) if len(marks) == 1 else None
         self._is_plain &= self._is_accuracy or "," not in marks
@@ -64,7 +74,7 @@ class Numbers:
         if marks == {","} and not self.marks and not self._is_whole:
             self._doubtful = "."
 
-        parts = (self._read(batch, report=True) for batch in self._batches())
+        parts = (self._surveyed(batch, protocols) for batch in self._batches())
         survey = pl.concat(
             part.select(
                 finest=pl.min("place"),
@@ -72,21 +82,43 @@ class Numbers:
                 largest=VALUE.max(),
                 largest_line=pl.col("line").sort_by(VALUE).last(),
                 percent=pl.any("percent"),
-                small=(VALUE < 1).sum(),
-                count=pl.len(),
             )
             for part in parts
         ).sort("largest")
         self._finest, self._digits = survey["finest"].min(), survey["digits"].max()
         self._largest, self._largest_line = survey["largest", "largest_line"].row(-1)
-        self._mostly_small = 2 * survey["small"].sum() > survey["count"].sum()
-        percent = self._is_accuracy and ((self._largest or 0) > 1 or survey["percent"].any())
-        self.unit = self.column.settings.unit or ("percent" if percent else self.column.metric.unit)
+        self._has_percent_sign = self._is_accuracy and survey["percent"].any()
+
+    def settle_unit(self, earlier: EarlierUnits, beside: Sequence[Accuracies]) -> None:
+        """Once all the table's columns are surveyed."""
+        self.unit = self.column.settings.unit or self.column.metric.unit
+        if self._is_accuracy and self.column.settings.unit is None:
+            try:
+                self.unit = (
+                    PERCENT if self._has_percent_sign else self.accuracies.unit(earlier, beside)
+                )
+            except UnitError as error:
+                self._problems.add(self._largest_line, f"{self.column.header} {error}")
+        elif self._is_accuracy and self.column.has_headed_unit and not self.column.settings.error:
+            headed = units.accuracy_unit_named(self.column.metric, self.unit)
+            if (headed, self.accuracies.evident_unit) == (PERCENT, FRACTION):
+                self._problems.add(
+                    self._largest_line,
+                    f"{self.column.header} is headed as percent, but {self._largest:g}% is far "
+                    f"below chance; {units.accuracy_advice(self.column.metric.name)}",
+                )
+
+    def not_finite(self, rows: pl.DataFrame, *, gaps_too: bool) -> pl.DataFrame:
+        """The rows that have NaN or an infinity, unless a map file makes that a gap."""
+        gaps = set(map(str.lower, self.column.settings.missing))
+        markers = [each for each in _NOT_VALUES if each not in gaps]
+        markers += [""] if gaps_too and "nan" not in gaps else []
+        return rows.filter(pl.col(self.column.name).str.to_lowercase().is_in(markers))
 
     def convert(self, batch: pl.DataFrame) -> pl.DataFrame:
         """The rows that have a value, with `value` and `tolerance` in the metric's unit.
 
-        `batch` brings each row's `chance`: the accuracy of guessing, where it is known.
+        `batch` brings each row's `task`.
         """
         scale = require_unit(self.column.metric, self.unit)
         shift = scale.adjusted() if scale.normalize().as_tuple().digits == (1,) else 0
@@ -108,6 +140,18 @@ class Numbers:
             else tolerance,
         )
         self._check(rows)
+        return (
+            rows.with_columns((1 - VALUE).round(14).alias("value"))
+            if self.column.settings.error
+            else rows
+        )
+
+    def _surveyed(self, batch: pl.DataFrame, protocols: Sequence[Protocol]) -> pl.DataFrame:
+        rows = self._read(batch, report=True)
+        if self._is_accuracy:
+            parts = rows["context", "value"].partition_by("context", as_dict=True)
+            for (context,), part in parts.items():
+                self.accuracies.add(protocols[context], part["value"].to_numpy())
         return rows
 
     def _present(self, batch: pl.DataFrame) -> pl.DataFrame:
@@ -171,20 +215,25 @@ class Numbers:
         if self._is_accuracy:
             most = 1 / require_unit(metric, self.unit)
             self._refuse(rows.filter(VALUE > 1), f"is out of range (0 to {most:f} as {self.unit})")
-        if guessed and self.unit == "percent" and self._largest <= 100:
-            # Where chance is under one percent, fractions can hide among true percentages.
-            floor = pl.col("chance") * (0.75 if self._mostly_small else 0.2)
-            mixed = (floor > VALUE).fill_null(True) & pl.col("written").is_between(0, 1)
-            self._refuse(
-                rows.filter(mixed, ~pl.col("percent")),
-                f"looks like a fraction, but row {self._largest_line} has {self._largest:g}, so "
-                f"the column seems mixed; fix it, or settle it with --unit {metric.name}=percent",
-            )
-        if self._is_whole:
-            self._refuse(
-                rows.filter(VALUE % 1 != 0, VALUE.is_between(0, _LEAST_FRACTIONAL_COUNT)),
-                f"is not a whole count; state its unit, as in --unit {metric.name}=millions",
-            )
+        if guessed and self._is_accuracy and self.unit == PERCENT and self._largest <= 100:
+            written = pl.col("written")
+            small = rows.filter(written.is_between(0, 1, "right"), ~pl.col("percent"))
+            strays = self.accuracies.strays(small["task"].to_list(), small["written"].to_numpy())
+            if self._largest > 1 or self._has_percent_sign:
+                self._refuse(
+                    small.filter(strays),
+                    f"looks like a fraction, but row {self._largest_line} has {self._largest:g}, "
+                    "so the column seems mixed; fix it, or settle it with "
+                    f"--unit {metric.name}=percent",
+                )
+        wrong, cause = units.impossible_costs(
+            metric,
+            rows["value"].to_numpy(),
+            self._space,
+            is_stated=not guessed,
+            largest=self._largest or 0,
+        )
+        self._refuse(rows.filter(wrong), cause)
 
     def _refuse(self, rows: pl.DataFrame, cause: str) -> None:
         header = self.column.header

@@ -1,5 +1,6 @@
 """What a row says of its own run: protocol, seed, status, and its place among like rows."""
 
+import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -9,26 +10,24 @@ from importers.layout import Layout
 from importers.numbers import is_missing, whole_numbers
 from importers.problems import Problems
 from importers.settings import MAX_EPOCHS, ColumnSettings, Settings
+from importers.statuses import STATUS_FIELDS, Status, read_status
 from repo_core.errors import NasrepoError, quote
+from repo_core.metrics import normal_name
 from repo_core.progress import note
 from repo_core.protocols import checked_name, task_name
 from repo_core.spool import Spool
 
-_FINISHED = ("completed", "complete", "finished", "done", "ok", "success", "succeeded", "diverged")
-_UNFINISHED = (
-    *("failed", "fail", "error", "crashed", "killed", "oom", "timeout", "cancelled", "canceled"),
-    *("running", "pending", "queued"),
-)
 _PROTOCOL = ("task", "epochs", "recipe")
 
 
 class RowSettings:
-    """Reads the `task`, `epochs`, `recipe`, `seed` and `status` columns, where there are any."""
+    """Reads the `task`, `epochs`, `recipe`, `seed`, `status` and `state` columns, if any."""
 
     def __init__(self, layout: Layout, settings: Settings, problems: Problems) -> None:
         self._roles, self._settings, self._problems = layout.roles, settings, problems
         self._numbers: dict[ColumnSettings, int] = {}
-        self._statuses: set[str] = set()
+        self._header = layout.table.header
+        self._statuses: dict[str, dict[str, Status | None]] = {role: {} for role in STATUS_FIELDS}
 
     @property
     def contexts(self) -> list[ColumnSettings]:
@@ -36,13 +35,13 @@ class RowSettings:
         return list(self._numbers)
 
     @property
-    def has_status(self) -> bool:
-        """A column of this name may well mean something else."""
-        return bool(self._statuses & {*_FINISHED, *_UNFINISHED})
+    def unread(self) -> set[str]:
+        """A `status` or `state` with no word for a run's status means something else."""
+        return {role for role, words in self._statuses.items() if not any(words.values())}
 
     def read(self, batch: pl.DataFrame) -> pl.DataFrame:
-        """Add `context` and `unfinished`, and make `seed` an integer or null."""
-        texts = {role: self._text(role) for role in (*_PROTOCOL, "seed", "status")}
+        """Add `context`, `unfinished` and how it `ended_early`; make `seed` an integer or null."""
+        texts = {role: self._text(role) for role in (*_PROTOCOL, "seed", *STATUS_FIELDS)}
         batch = batch.with_columns(**texts).cast(dict.fromkeys(texts, pl.String))
         for role in ("epochs", "seed"):
             number = whole_numbers(pl.col(role))
@@ -57,22 +56,41 @@ class RowSettings:
         distinct = batch.unique(_PROTOCOL, keep="first", maintain_order=True)
         numbers = [self._context(*row) for row in distinct["line", *_PROTOCOL].iter_rows()]
         contexts = distinct.select(*_PROTOCOL, context=pl.Series(numbers, dtype=pl.Int32))
-        status = pl.col("status").str.to_lowercase()
-        self._statuses.update(batch.select(status.drop_nulls().unique()).to_series())
+        for role, words in self._statuses.items():
+            new = set(batch[role].drop_nulls().unique()) - words.keys()
+            words.update((text, read_status(text)) for text in new)
+        ended_early = self._status_if(Status.ENDED_EARLY)
         return (
             batch.join(contexts, on=_PROTOCOL, nulls_equal=True, maintain_order="left")
-            .with_columns(unfinished=status.is_in(_UNFINISHED).fill_null(False))
-            .drop(*_PROTOCOL, "status")
+            .with_columns(
+                ended_early=ended_early,
+                unfinished=pl.coalesce(
+                    ended_early, self._status_if(Status.UNDER_WAY)
+                ).is_not_null(),
+            )
+            .drop(*_PROTOCOL, *STATUS_FIELDS)
+        )
+
+    def _status_if(self, meaning: Status) -> pl.Expr:
+        """A row's status where it has this meaning, and else null."""
+        return pl.coalesce(
+            pl.when(pl.col(role).is_in([text for text in words if words[text] is meaning])).then(
+                role
+            )
+            for role, words in self._statuses.items()
         )
 
     def check(self, source: str) -> None:
         """Once all rows are read."""
-        strange = sorted(self._statuses - {*_FINISHED, *_UNFINISHED})
-        if strange and self.has_status:
-            raise NasrepoError(
-                f"{source}: it is unclear whether a run with the status {quote(strange[0])} "
-                "finished. Write completed or failed, or add --column status=ignore."
-            )
+        for role in self._statuses.keys() - self.unread:
+            words, name = self._statuses[role], normal_name(self._header[self._roles[role]])
+            for text in sorted(text for text in words if words[text] in (None, Status.UNCLEAR)):
+                rows = shlex.quote(f"{name}={text[:100]}")
+                raise NasrepoError(
+                    f"{source}: it is unclear whether a run with the {role} {quote(text)} "
+                    f"finished. Write completed or failed. If those runs did, import them with "
+                    f"--only {rows} --column {name}=ignore."
+                )
         for role in _PROTOCOL:
             stated = getattr(self._default, role)
             if stated is not None and any(getattr(own, role) != stated for own in self._numbers):

@@ -51,6 +51,8 @@ class ColumnSettings:
     missing: tuple[str, ...] = ()
     curve: bool = False
     first_epoch: int | None = None
+    error: bool = False
+    """It holds one minus the metric."""
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,9 @@ class Settings:
     """By normal name."""
     units: Mapping[str, str] = field(default_factory=dict)
     """By metric."""
+    objective: str | None = None
+    """The metric of the search that the table answers. Its protocol is then settled, and rows
+    that ended early are stored as failed, which closes their proposals."""
 
 
 def read_settings(

@@ -3,7 +3,7 @@
 import json
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +29,8 @@ BATCH_CHARACTERS = 32_000_000
 class Table(ABC):
     name: str
     header: list[str]
+    gaps_are_nan: Collection[int] = ()
+    """The columns whose source has no other gap than NaN."""
 
     @abstractmethod
     def sha256(self) -> str: ...

@@ -15,6 +15,11 @@ from repo_core.spaces.base import Diagram, unknown_operation
 _TUPLE = re.compile(r"[\s\[(']*-?[0-9][-0-9\s,;()\[\]]*")
 _NUMBER = re.compile(r"(?:(?<![0-9])-)?[0-9]+")
 _EDGE = re.compile(r"([0-9])([0-9])|([0-9]{1,3})[->]+([0-9]{1,3})")
+_INDEX_HEADER = re.compile(r"(?i)index|(?<![a-z])(idx|id|no|nr|num|number|uid)(?![a-z])")
+_NAME_THE_CELL = (
+    "an index alone names no cell, so give each row's spelling, or its integers with all their "
+    "leading zeros or with commas"
+)
 _GENOTYPE_CELLS, _PAIRS = ("normal", "reduce"), 8
 
 
@@ -104,14 +109,39 @@ ORDERS = {
 }
 
 
-def hinted(cause: str, text: str) -> str:
-    """Why `text` is no cell, and how to have it read if it is a tuple."""
+def hinted(cause: str, text: str, header: str) -> str:
+    """Why `text`, in a column of this header, is no cell; and how to have a tuple read."""
     if not is_tuple(text.rpartition(":")[2]):
         return cause
+    if text.isdigit() and _INDEX_HEADER.search(header):
+        return f"{cause}; {_NAME_THE_CELL}"
     return (
         f"{cause}; integers are read only under a named order: give --space with --tuples "
         "official or naslib, or with --operations and --edges"
     )
+
+
+class Indexes:
+    """Tells a benchmark's indexes from cells of a digit a place that lost their leading zeros.
+
+    Both are bare numbers. They are cells if some of the column's numbers have every digit, or if
+    the column is called `spelling`, as in nasrepo's own output.
+    """
+
+    def __init__(self, header: str, places: int) -> None:
+        self._header, self._places = header, places
+        self._holds_cells = not places or header.lower() == "spelling"
+
+    def causes(self, texts: Sequence[str]) -> dict[int, str]:
+        """By position in this batch: why a text is not read as a cell."""
+        if self._holds_cells:
+            return {}
+        bare = {at: text for at, text in enumerate(texts) if text.isdigit()}
+        if _INDEX_HEADER.search(self._header):  # an index may be padded with zeros
+            bare = {at: text.lstrip("0") for at, text in bare.items()}
+        self._holds_cells = any(len(text) >= self._places for text in bare.values())
+        cause = f"may be an index, and not a digit for each place; {_NAME_THE_CELL}"
+        return {} if self._holds_cells else {at: f"{quote(texts[at])} {cause}" for at in bare}
 
 
 def is_tuple(text: str) -> bool:

@@ -27,9 +27,9 @@ refuse_clashes()
 os.environ.setdefault("GOMP_SPINCOUNT", "1000")
 
 if TYPE_CHECKING:
+    from importers.summary import ImportSummary
     from nasrepo.cells import from_networkx, key, sample, to_networkx
     from nasrepo.downloading import download, downloads
-    from nasrepo.importing import ImportSummary
     from nasrepo.models import Model, list_models, load_model, register_model
     from nasrepo.networks import list_recipes, load_network, network, recipe_text
     from nasrepo.repository import Repository
@@ -72,7 +72,7 @@ __all__ = [
 _HOMES = {
     "nasrepo.cells": ("from_networkx", "key", "sample", "to_networkx"),
     "nasrepo.downloading": ("download", "downloads"),
-    "nasrepo.importing": ("ImportSummary",),
+    "importers.summary": ("ImportSummary",),
     "nasrepo.models": ("Model", "list_models", "load_model", "register_model"),
     "nasrepo.networks": ("list_recipes", "load_network", "network", "recipe_text"),
     "nasrepo.repository": ("Repository",),

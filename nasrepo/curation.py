@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from repo_core.errors import NasrepoError
 from repo_core.repository import Repository, Select
-from repo_core.selection import Selection, listed
+from repo_core.selection import Selection
 
 if TYPE_CHECKING:
+    from importers.summary import ImportSummary
     from importers.table import Source
-    from nasrepo.importing import ImportSummary
 
 
 class CuratedRepository(Repository):
@@ -43,31 +43,31 @@ class CuratedRepository(Repository):
         dry_run: bool = False,
     ) -> "list[ImportSummary]":
         """Import results tables: all of them, or nothing."""
-        from importers.settings import read_settings
         from nasrepo.importing import import_tables
 
-        try:
-            settings = read_settings(
-                map,
-                columns,
-                units,
-                only,
-                space=space,
-                task=task,
-                epochs=epochs,
-                recipe=recipe,
-                batch=batch,
-                licence=licence,
-                citation=citation,
-                encoding=encoding,
-                sheet=sheet,
-                tuples=tuples,
-                operations=operations,
-                edges=edges,
-            )
-            return import_tables(self, tables, lab, settings, listed(replaces), dry_run)
-        except NasrepoError as error:
-            raise NasrepoError(f"{error} Nothing was imported.") from None
+        return import_tables(
+            self,
+            tables,
+            lab,
+            replaces=replaces,
+            dry_run=dry_run,
+            map=map,
+            columns=columns,
+            units=units,
+            only=only,
+            space=space,
+            task=task,
+            epochs=epochs,
+            recipe=recipe,
+            batch=batch,
+            licence=licence,
+            citation=citation,
+            encoding=encoding,
+            sheet=sheet,
+            tuples=tuples,
+            operations=operations,
+            edges=edges,
+        )
 
     def export(
         self,

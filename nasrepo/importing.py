@@ -2,44 +2,45 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from importers.map_draft import draft_map
+from importers.map_draft import draft_map, naming_advice
 from importers.native import NativeFile, recognise
 from importers.results_table import Reading, ResultsTable
-from importers.settings import Settings
+from importers.settings import Settings, read_settings
+from importers.summary import ImportSummary
 from importers.table import Source
 from repo_core.errors import NasrepoError
+from repo_core.loading import Loaded
 from repo_core.merging import Added
 from repo_core.records import Records
 from repo_core.repository import Repository
+from repo_core.selection import listed
 
 Opened = ResultsTable | NativeFile
 
 
-@dataclass(frozen=True)
-class ImportSummary:
-    source: str
-    id: str
-    space: str
-    rows_read: int
-    new_architectures: int
-    twins_merged: int
-    """New spellings of an architecture that already had one."""
-    runs_added: int
-    values_added: int
-    already_imported: bool
-    protocols: list[str]
-    columns_read: dict[str, str]
-    columns_unread: list[str]
-    remarks: list[str]
-    """What the source holds that its curator should know, a sentence each."""
-    map_draft: str = field(repr=False)
-    """Empty for a benchmark's own file, which needs no map."""
-
-
 def import_tables(
+    repository: Repository,
+    sources: Sequence[Source],
+    lab: str,
+    *,
+    replaces: str | Sequence[str] = (),
+    dry_run: bool = False,
+    map: str | os.PathLike[str] | None = None,
+    **options: Any,
+) -> list[ImportSummary]:
+    """`map` and `options` are those of `read_settings`."""
+    try:
+        settings = read_settings(map, **options)
+        return _import(repository, sources, lab, settings, listed(replaces), dry_run)
+    except NasrepoError as error:
+        raise NasrepoError(f"{error} Nothing was imported.") from None
+
+
+def _import(
     repository: Repository,
     sources: Sequence[Source],
     lab: str,
@@ -58,24 +59,28 @@ def import_tables(
             "units. Leave out --column, --unit and --map."
         )
     for layout in layouts:
-        if layout.unread and not layout.has_values and not dry_run:
+        tells_failures = settings.objective and layout.has_status
+        if layout.unread and not (layout.has_values or tells_failures or dry_run):
             raise NasrepoError(
                 f"{layout.table.name}: no column is named after a metric (it has "
-                f"{', '.join(layout.unread)}). Name one, as in --column NAME=test_accuracy, "
+                f"{', '.join(layout.unread)}). {naming_advice(layout)}, "
                 "or draft a map file with --dry-run."
             )
 
     # A replacement may retract a stored file that is also among the sources, so it skips none.
-    stored = [None if replaces else repository.rows_if_imported(each.origin) for each in opened]
+    digests = [each.origin.digest for each in opened]
+    stored = [None if replaces else _rows_if_imported(repository, each, digests) for each in opened]
     readings = [
         each.read(repository.progress) if rows is None else _unread(each)
         for each, rows in zip(opened, stored, strict=True)
     ]
-    added: Sequence[Added | None] = [None] * len(opened)
+    loaded = Loaded([None] * len(opened), [], [])
     if None in stored:
         loads = [(each.origin, read.records) for each, read in zip(opened, readings, strict=True)]
-        added = repository.load(loads, replaces, dry_run)
-    return list(map(_summary, opened, readings, stored, added))
+        loaded = repository.load(loads, replaces, dry_run)
+    first, *others = map(_summary, opened, readings, stored, loaded.added)
+    first = replace(first, replaced=loaded.replaced, remarks=first.remarks + loaded.remarks)
+    return [first, *others]
 
 
 def _open(
@@ -84,14 +89,20 @@ def _open(
     """Whatever is no benchmark's own file or folder is taken for a results table."""
     spaces, metrics = repository.known_spaces(), repository.known_metrics()
     paths = [Path(each).expanduser() for each in sources if isinstance(each, str | os.PathLike)]
+    earlier = repository.earlier_units(lab.strip())
     opened: list[Opened] = []
     for source in sources:
         readers = []
         if isinstance(source, str | os.PathLike):
             readers = recognise(os.fspath(source), settings, paths)
         natives = [NativeFile(reader, lab, spaces, metrics) for reader in readers]
-        opened += natives or [ResultsTable(source, lab, settings, spaces, metrics)]
+        opened += natives or [ResultsTable(source, lab, settings, spaces, metrics, earlier)]
     return opened
+
+
+def _rows_if_imported(repository: Repository, source: Opened, digests: list[str]) -> int | None:
+    is_file = isinstance(source, ResultsTable) and source.is_file
+    return repository.rows_if_imported(source.origin, digests if is_file else None)
 
 
 def _name(source: Opened) -> str:
@@ -115,7 +126,10 @@ def _summary(
         twins_merged=new.spellings - new.architectures,
         runs_added=new.runs,
         values_added=new.values,
+        failed_runs=reading.failed_runs,
+        rows_left_out=reading.rows_left_out,
         already_imported=added is None,
+        replaced=[],
         protocols=[protocol.name for protocol in reading.records.protocols],
         columns_read=reading.units,
         columns_unread=reading.unread,

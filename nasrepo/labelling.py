@@ -29,8 +29,8 @@ def table_spellings(
 ) -> tuple[Space, list[str]]:
     from importers.layout import lay_out
     from importers.problems import Problems
-    from importers.results_table import identified
     from importers.settings import read_settings
+    from importers.table_cells import identified
 
     layout = lay_out(table, read_settings(space=space), spaces, None)
     batches = identified(layout, Problems(layout.table.name), progress)

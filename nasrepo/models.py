@@ -9,9 +9,9 @@ import polars as pl
 import predictors
 from importers.layout import lay_out
 from importers.problems import Problems
-from importers.results_table import identified
 from importers.settings import read_settings
 from importers.table import Source
+from importers.table_cells import identified
 from predictors.base import Predictor
 from predictors.model import FittedModel, score
 from repo_core.errors import NasrepoError, require_at_least, require_between

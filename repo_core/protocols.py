@@ -2,23 +2,31 @@
 
 import re
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 from repo_core.errors import NasrepoError, quote
 
 MAX_NAME_LENGTH = 200
 _UNSTATED = "-"
-_CLASSES = {
-    "cifar10": 10,
-    "cifar100": 100,
-    "imagenet16": 120,
-    "imagenet16-120": 120,
-    "imagenet": 1000,
-    "fashion-mnist": 10,
-    "digits": 10,
-    "cora": 7,
-    "modelnet10": 10,
-    "modelnet40": 40,
+
+
+class _Task(NamedTuple):
+    classes: int
+    ceiling: float
+    """A round figure above the accuracies that have been published."""
+
+
+_TASKS = {
+    "cifar10": _Task(10, 0.996),
+    "cifar100": _Task(100, 0.965),
+    "imagenet16": _Task(120, 0.7),
+    "imagenet16-120": _Task(120, 0.7),
+    "imagenet": _Task(1000, 0.92),
+    "fashion-mnist": _Task(10, 0.98),
+    "digits": _Task(10, 1.0),
+    "cora": _Task(7, 0.92),
+    "modelnet10": _Task(10, 0.99),
+    "modelnet40": _Task(40, 0.97),
 }
 
 
@@ -40,12 +48,17 @@ def task_name(name: str) -> str:
         return re.sub(r"[\s_-]", "", text.lower())
 
     name = checked_name("task", name)
-    return next((known for known in _CLASSES if letters(known) == letters(name)), name)
+    return next((known for known in _TASKS if letters(known) == letters(name)), name)
 
 
 def chance(task: str) -> float | None:
     """The accuracy of guessing, on a well-known task."""
-    return 1 / _CLASSES[task] if task in _CLASSES else None
+    return 1 / _TASKS[task].classes if task in _TASKS else None
+
+
+def ceiling(task: str) -> float:
+    """An accuracy that no network is known to reach on the task's held-out data."""
+    return _TASKS[task].ceiling if task in _TASKS else 1.0
 
 
 @dataclass(frozen=True)

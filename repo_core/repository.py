@@ -3,7 +3,7 @@
 import os
 import re
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Self, TypedDict, TypeVar, Unpack
@@ -16,18 +16,18 @@ from repo_core.augmentation import Encodings, augment
 from repo_core.backends import backend_for
 from repo_core.database import Database, NoRepositoryError, NotAllowedError, Session, Upgrade
 from repo_core.datasets import Dataset
+from repo_core.earlier_units import EarlierUnits, earlier_units
 from repo_core.errors import NasrepoError, quote, require_at_least
 from repo_core.figures import FIGURE, kindred_protocols, read_figures
 from repo_core.identity import canonical_graphs, identify
-from repo_core.merging import Added
-from repo_core.metrics import PER_DEVICE, Metric, Metrics, normal_name
+from repo_core.metrics import Metric, Metrics, normal_name
 from repo_core.outcomes import Outcome
 from repo_core.own_runs import as_import
 from repo_core.progress import Progress, silent
 from repo_core.protocols import Protocol, checked_name
 from repo_core.records import Provenance, Records
 from repo_core.sampling import sample_space
-from repo_core.searches import Searches
+from repo_core.searches import Searches, settle
 from repo_core.selection import Selection, resolve
 from repo_core.spaces import Space, Spaces
 from repo_core.spaces.definitions import read_space
@@ -73,7 +73,11 @@ class Repository:
 
     def upgrade(self) -> Upgrade:
         """Create the schema, or bring an older one up to date."""
-        return self._database.upgrade()
+        upgraded = self._database.upgrade()
+        if upgraded.before not in (None, upgraded.after):
+            with self._database.write() as session:
+                settle(session)  # earlier releases left corrected values in searches' steps
+        return upgraded
 
     def sql(self, query: str) -> pl.DataFrame:
         """The rows of one query. The database refuses anything that would write."""
@@ -152,9 +156,8 @@ class Repository:
 
     def metrics(self) -> pl.DataFrame:
         """The metrics that a table may hold, with the units in which they are stored."""
-        families = [{**asdict(each), "name": f"{name}@DEVICE"} for name, each in PER_DEVICE.items()]
-        named = [asdict(metric) for metric in self.known_metrics().by_name.values()]
-        return pl.DataFrame(named + families).rename({"name": "metric"})
+        rows = [asdict(metric) for metric in self.known_metrics().listed()]
+        return pl.DataFrame(rows).rename({"name": "metric"})
 
     def add_metric(
         self, name: str, *, unit: str, higher_is_better: bool, is_cost: bool = False
@@ -213,12 +216,14 @@ class Repository:
             spellings, architectures = session.execute(query, space=space).one()
         return spellings, architectures
 
-    def rows_if_imported(self, origin: Provenance) -> int | None:
-        return loading.rows_if_imported(self._database, origin)
+    def rows_if_imported(
+        self, origin: Provenance, companions: Collection[str] | None
+    ) -> int | None:
+        return loading.rows_if_imported(self._database, origin, companions)
 
     def load(
         self, sources: Sequence[tuple[Provenance, Records]], replaces: Sequence[str], dry_run: bool
-    ) -> list[Added | None]:
+    ) -> loading.Loaded:
         if dry_run and self._database.backend.is_missing():
             with tempfile.TemporaryDirectory() as folder:
                 scratch = Database(backend_for(Path(folder, "dry-run.db")), self.progress)
@@ -226,11 +231,20 @@ class Repository:
         return loading.load(self._database, sources, replaces, keep=not dry_run)
 
     def record(
-        self, space: Space, lab: str, protocol: Protocol, outcomes: Sequence[Outcome], source: str
+        self,
+        space: Space,
+        lab: str,
+        protocol: Protocol,
+        outcomes: Sequence[Outcome],
+        source: str,
+        replaces: Sequence[str] = (),
     ) -> None:
-        """Store evaluations of our own as ordinary runs."""
-        made = as_import(space, lab, protocol, outcomes, source, self.known_metrics())
-        loading.load(self._database, [made])
+        """Store evaluations of our own as ordinary runs, in place of the imports `replaces`."""
+        made = as_import(space, lab, protocol, outcomes, source, self.known_metrics(), replaces)
+        loading.load(self._database, [made], replaces)
+
+    def earlier_units(self, lab: str) -> EarlierUnits:
+        return self._if_any(lambda session: earlier_units(session, lab), EarlierUnits())
 
     def read_encodings(self, dataset: Dataset) -> list[Encodings]:
         """A dataset's rows in `augmented_encodings`, made if need be; a list item a cell.

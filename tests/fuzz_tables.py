@@ -17,6 +17,7 @@ with atheris.instrument_imports(include=["importers"]):
     from importers.results_table import ResultsTable
     from importers.settings import ColumnSettings, Settings
 
+from repo_core.earlier_units import EarlierUnits
 from repo_core.errors import NasrepoError
 from repo_core.metrics import Metrics
 from repo_core.progress import silent
@@ -50,7 +51,9 @@ def main(kind, folder):
         path = folder / f"t.{kind}"
         path.write_bytes(with_sheet(workbook, content) if workbook else content)
         with contextlib.suppress(NasrepoError):
-            ResultsTable(path, "a", Settings(**options), Spaces(), Metrics()).read(silent)
+            ResultsTable(path, "a", Settings(**options), Spaces(), Metrics(), EarlierUnits()).read(
+                silent
+            )
 
     atheris.Setup([sys.argv[0], str(corpus), *sys.argv[2:]], read)
     atheris.Fuzz()

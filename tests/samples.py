@@ -60,7 +60,9 @@ def write(*lines, name="results.csv"):
 
 
 def values(repo, metric="valid_accuracy"):
-    return sorted(repo.sql(f"SELECT value FROM results WHERE metric = '{metric}'")["value"])
+    return sorted(
+        repo.sql(f"SELECT value FROM results WHERE metric = '{metric}'")["value"].drop_nulls()
+    )
 
 
 def synthetic_results(space, count, seed=0):

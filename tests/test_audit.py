@@ -67,11 +67,11 @@ def test_labs_that_share_only_twins_are_compared_per_architecture(lite):
 @pytest.mark.parametrize(
     ("table", "options"),
     [
-        (measured(2).with_columns(pl.col("params") // 1000), {}),
+        (measured(2).with_columns(pl.col("params") // 1000), {"units": {"params": "count"}}),
         (measured(2).with_columns(pl.col("params") * np.where(np.arange(300) == 7, 1000, 1)), {}),
         (measured(2), {"units": {"valid_accuracy": "percent"}}),
         (measured(2).with_columns(valid_accuracy=1 - pl.col("valid_accuracy")), {}),
-        (measured(2).with_columns(flops=pl.col("params") // 10_000), {}),
+        (measured(2).with_columns(flops=pl.col("params") // 10_000), {"units": {"flops": "count"}}),
     ],
     ids=["thousands", "one row", "fractions as percent", "error rates", "flops in millions"],
 )
@@ -90,10 +90,11 @@ def test_unit_slips(first, table, options):
     ],
 )
 def test_costs_beside_another_labs(lite, metric, epochs, times, is_slip):
+    units = {metric: "ms" if "latency" in metric else "s"}
     for lab, length, scale in (("a", 200, 1), ("b", epochs, times)):
         noise = np.random.default_rng(ord(lab)).normal(1, 0.02, 300)
         table = measured(1).select("arch", (pl.col("params") / 1e4 * noise * scale).alias(metric))
-        lite.import_table(table, lab=lab, task="cifar10", epochs=length, recipe=lab)
+        lite.import_table(table, lab=lab, task="cifar10", epochs=length, recipe=lab, units=units)
     assert findings(lite) == [("unit", "b")] * is_slip
 
 

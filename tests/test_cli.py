@@ -69,7 +69,7 @@ def test_help_lists_every_command(bare_shell):
     ],
 )
 def test_commands_load_only_what_they_need(lite, arguments, barred):
-    lite.import_table(write("arch,params", f"{A},5"), lab="a", task="t")
+    lite.import_table(write("arch,params", f"{A},5000"), lab="a", task="t")
     command = [
         sys.executable,
         "-X",
@@ -112,7 +112,7 @@ def test_the_demo_and_all_that_it_suggests(bare_shell):
 
 
 def test_the_demo_stays_out_of_a_users_repository(bare_shell):
-    nasrepo.open().import_table(write("arch,params", f"{A},5"), lab="mine", task="t")
+    nasrepo.open().import_table(write("arch,params", f"{A},5000"), lab="mine", task="t")
     assert "--db demo.db" in bare_shell.error("demo")
 
 

@@ -71,7 +71,7 @@ def test_files_need_no_repository(bare_shell):
 
 
 def test_a_stored_cell_is_drawn_by_its_name(lite):
-    table = write("module_hash,arch,params", f'{CHAIN_HASH},"{CHAIN}",5')
+    table = write("module_hash,arch,params", f'{CHAIN_HASH},"{CHAIN}",5000')
     lite.import_table(table, lab="a", task="t")
     lite.draw(CHAIN_HASH, "cell.svg")
     assert "conv3x3-bn-relu" in Path("cell.svg").read_text()

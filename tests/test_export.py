@@ -36,7 +36,7 @@ def fill(repo, lab="=lab"):
     wide = write("arch,r2,avg,some", f"{C},91.25,91.5,70", f"{B},,80,")
     repo.import_table(wide, map=write(*WIDE, name="map.toml"), epochs=200, recipe="r", **options)
     for text in TEXTS:
-        repo.import_table(write("arch,params", f"{C},5"), epochs=1, recipe=text, **options)
+        repo.import_table(write("arch,params", f"{C},5000"), epochs=1, recipe=text, **options)
 
 
 def results(repo):
@@ -62,9 +62,9 @@ def test_results_import_again_to_the_same_rows(source, lite, kind):
 
 
 def test_several_labs_and_spaces(repo, shell, lite):
-    repo.import_table(write("arch,params", f"{A},5"), lab="a", task="t")
-    repo.import_table(write("arch,params", f"{A},6"), lab="b", task="t")
-    repo.import_table(write("arch,params", f'"{CHAIN}",7'), lab="b", task="t")
+    repo.import_table(write("arch,params", f"{A},5000"), lab="a", task="t")
+    repo.import_table(write("arch,params", f"{A},6000"), lab="b", task="t")
+    repo.import_table(write("arch,params", f'"{CHAIN}",7000'), lab="b", task="t")
     shell("export all.csv")
     with pytest.raises(NasrepoError, match=r"several labs \('a', 'b'\).*--only lab=L"):
         lite.import_table("all.csv", lab="a")
@@ -73,8 +73,8 @@ def test_several_labs_and_spaces(repo, shell, lite):
     for lab, space in (("a", "nasbench201"), ("b", "nasbench201"), ("b", "nasbench101")):
         lite.import_table("all.csv", lab=lab, only={"lab": lab, "space": space})
     assert results(lite).rows() == results(repo).rows()
-    shell("export b.jsonl --lab b --where 'value > 6 OR n_edges < 0'")
-    assert pl.read_ndjson("b.jsonl")["value"].to_list() == [7]
+    shell("export b.jsonl --lab b --where 'value > 6000 OR n_edges < 0'")
+    assert pl.read_ndjson("b.jsonl")["value"].to_list() == [7000]
     assert "name the lab 'b'" in lite.import_table("b.jsonl", lab="c").remarks[0]
 
 
@@ -118,7 +118,7 @@ def test_datasets_and_architectures(filled):
 def test_official_strings_and_genotypes(lite):
     genotypes = nasrepo.sample("darts", 2)
     for archs in ([A], [CHAIN], genotypes["spelling"]):
-        lite.import_table(pl.DataFrame({"arch": archs, "params": 5}), lab="a", task="t")
+        lite.import_table(pl.DataFrame({"arch": archs, "params": 5000}), lab="a", task="t")
     lite.export("names.txt", format="official", where="space <> 'darts'")
     assert Path("names.txt").read_text().split() == [A, CHAIN_HASH]
     lite.export("genotypes.py", space="darts")

@@ -169,20 +169,20 @@ def test_bad_maps(lite, line, cause):
         load(lite, HEADER, f"{A},1,91", map=write(line, name="map.toml"))
 
 
-def test_rows_state_their_own_protocol_and_status(lite, caplog):
+def test_rows_state_their_own_protocol_and_status(lite):
     header = "arch,Task,Epochs,status,Valid Accuracy"
     rows = [f"{A},cifar10,12,done,80", f"{A},cifar10,,done,90", f"{B},cifar10,12.0,FAILED,0.3"]
-    load(lite, header, *rows, task=None, epochs=200)
+    summary = load(lite, header, *rows, task=None, epochs=200)
     assert lite.sql("SELECT epochs, value FROM results ORDER BY 1").rows() == [
         (12, 0.8),
         (200, 0.9),
     ]
-    assert "1 failed or unfinished" in caplog.text
+    assert summary.rows_left_out == 1
 
 
 def test_official_hashes(repo):
     lines = ["module_hash,matrix,ops,params"]
-    row = '{},{},"{}",5'.format
+    row = '{},{},"{}",5000'.format
     with pytest.raises(NasrepoError, match=r"row 2: module_hash .* official one is ce9bc"):
         load(repo, *lines, row(CHAIN_HASH, *FORK.split(":")))
     load(repo, *lines, row(CHAIN_HASH, *CHAIN.split(":")))
@@ -192,7 +192,7 @@ def test_official_hashes(repo):
 
 
 def test_a_labs_own_index_is_not_taken_for_the_official_one(lite):
-    assert load(lite, "arch_index,arch,params", f"0,{A},5").columns_unread == ["arch_index"]
+    assert load(lite, "arch_index,arch,params", f"0,{A},5000").columns_unread == ["arch_index"]
     assert lite.show(A).aliases.is_empty()
 
 
@@ -214,8 +214,8 @@ def test_own_metric(repo):
 
 def test_users_text_stays_text(repo, shell):
     lab = "=1+1'; DROP TABLE nr_run; -- :x %s \\N \u00e9"
-    load(repo, "arch,name,params", f'{A},"a ""b"", \\N",5', lab=lab, recipe="a/b@c")
-    assert repo.top(lab=lab)["value"].to_list() == [5]
+    load(repo, "arch,name,params", f'{A},"a ""b"", \\N",5000', lab=lab, recipe="a/b@c")
+    assert repo.top(lab=lab)["value"].to_list() == [5000]
     assert repo.show('a "b", \\N').results["lab", "recipe"].rows() == [(lab, "a/b@c")]
     assert shell("sql 'SELECT lab FROM results' --output csv").stdout == f"lab\n'{lab}\n"
 

@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -154,3 +155,40 @@ def test_a_log_needs_the_file_that_names_its_genotype(lite):
 def test_a_search_logs_accuracies_are_the_supernets(lite):
     assert lite.import_table(files.search_log(), lab="a").new_architectures == 2
     assert lite.sql("SELECT * FROM results").is_empty()
+
+
+def edited_log(old, new):
+    log = Path(files.training_log())
+    log.write_text(log.read_text().replace(old, new))
+    return log
+
+
+@pytest.mark.parametrize("prefix", ["genotype = ", "", "Genotype = ", "x\n"])
+def test_the_genotype_that_a_log_prints_overrules_its_name(lite, prefix):
+    trained = GENOTYPE.replace("sep_conv_3x3", "dil_conv_5x5")
+    summary = lite.import_table(edited_log("gpu device = 0", prefix + trained), lab="a")
+    assert keys(lite) == [nasrepo.key(trained)]
+    assert "another genotype than the log prints" in summary.remarks[0]
+    assert lite.sql("SELECT count(*) FROM aliases").item() == 0
+    agreeing = lite.import_table(edited_log("gpu device = 0", prefix + GENOTYPE), lab="b")
+    assert (agreeing.remarks, lite.show("DARTS").key) == ([], nasrepo.key(GENOTYPE))
+
+
+def test_a_log_that_prints_fractions(lite):
+    log = Path(files.training_log())
+    log.write_text(re.sub(r"_acc (\d\d)\.", r"_acc 0.\1", log.read_text()))
+    lite.import_table(log, lab="a")
+    assert stored(lite)["test_accuracy"] == [0.97125]
+    with pytest.raises(NasrepoError, match="may be percent or fractions"):
+        lite.import_table(log, lab="a", task="mine")
+
+
+def test_a_log_that_ends_in_nan_is_a_failed_run(lite):
+    assert lite.import_table(edited_log("97.125000", "nan"), lab="a").failed_runs == 1
+    assert lite.sql("SELECT DISTINCT status FROM results").item() == "failed"
+
+
+def test_suite_zeros_predictions_are_kept_apart_from_measurements(lite):
+    lite.import_tables([files.nasbench301(), files.suite_zero(keys=[str(files.COMPACT)])], lab="a")
+    query = "SELECT recipe, value FROM results WHERE metric = 'valid_accuracy' ORDER BY 1"
+    assert lite.sql(query).rows() == [("nasbench301", 0.935), ("nasbench301-surrogate", 0.855)]

@@ -69,7 +69,9 @@ def test_absent_fields_are_gaps_and_not_zeros(lite):
 
 
 def test_a_diverged_run_is_kept_and_marked(lite):
-    lite.import_table(one_record(files.metrics_message(108, 5, *[[9, 0.1, 0.1, 0.1]] * 2)), lab="a")
+    lite.import_table(
+        one_record(files.metrics_message(108, 5000, *[[9, 0.1, 0.1, 0.1]] * 2)), lab="a"
+    )
     assert set(lite.sql("SELECT status FROM results")["status"]) == {"diverged"}
 
 
@@ -80,7 +82,7 @@ def test_a_diverged_run_is_kept_and_marked(lite):
         ({"cell": CHAIN.replace("3x3", "5x5")}, "not a nasbench101 operation"),
         ({"message": b"\x0a\x7f\x00"}, "not a protobuf"),
         ({"message": b"\x0a\x00" * 2}, "three evaluations"),
-        ({"message": files.metrics_message(108, 5, *[[9, 0.5, 91, 0.5]] * 2)}, "comes to 91.0"),
+        ({"message": files.metrics_message(108, 5000, *[[9, 0.5, 91, 0.5]] * 2)}, "comes to 91.0"),
     ],
 )
 def test_sound_frames_with_wrong_content(lite, change, cause):

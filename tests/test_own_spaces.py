@@ -176,7 +176,7 @@ def test_large_graphs_get_their_keys_in_a_worker(repo, monkeypatch):
     monkeypatch.setattr(identity, "_SAFE_VERTICES", 0)
     assert nasrepo.key(texts[2], space) == keys[2]
 
-    repo.import_table(pl.DataFrame({"arch": texts[:1], "params": 5}), lab="a", task="cifar10")
+    repo.import_table(pl.DataFrame({"arch": texts[:1], "params": 5000}), lab="a", task="cifar10")
     shown = repo.show(keys[0])
     assert (len(shown.vertices), len(shown.edges), shown.edges["target"].max()) == (256, 508, 255)
 

@@ -91,7 +91,7 @@ def test_similarity_is_the_share_of_common_chains(space):
 
 def test_similar(repo, shell):
     near, far = cell("33s1p1"), cell("p000p0")
-    rows = [f"{B},92,1", f"{near},,2", f"{far},40,3", f"{A},90,4", f"{A_TWIN},80,5"]
+    rows = [f"{B},92,1e4", f"{near},,2e4", f"{far},40,3e4", f"{A},90,4e4", f"{A_TWIN},80,5e4"]
     repo.import_table(write("arch,valid_accuracy,params", *rows), lab="a", task="t")
     found = repo.similar(nasrepo.key(B)[:8])
     assert len(found) == 3

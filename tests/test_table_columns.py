@@ -31,7 +31,7 @@ def stored_key(repo):
     [
         ("(4, 0, 3, 1, 4, 3)", {"tuples": "naslib"}, cell("ps01p1")),
         ("[4 0 3 1 4 3]", {"tuples": "official"}, cell("p03sp3")),
-        ("300", {"tuples": "official"}, A),
+        ("000300", {"tuples": "official"}, A),
         (
             "2-1-1-1-1-1",
             {"operations": "1=none,nor_conv_3x3", "edges": ["03", "0-1", "02", "12", "13", "23"]},
@@ -47,7 +47,7 @@ def stored_key(repo):
     ],
 )
 def test_tuples_under_a_named_order(lite, text, options, spelling):
-    load(lite, "arch,params", f'"{text}",5', **{"space": "nasbench201", **options})
+    load(lite, "arch,params", f'"{text}",5000', **{"space": "nasbench201", **options})
     assert lite.sql("SELECT spelling FROM spellings").item() == lite.keys(spelling)["spelling"][0]
 
 
@@ -66,14 +66,16 @@ def test_tuples_under_a_named_order(lite, text, options, spelling):
 )
 def test_an_order_is_never_guessed(lite, options, cause):
     with pytest.raises(NasrepoError, match=cause):
-        load(lite, "arch,params", '"(0, 1, 0, 1, 0, 1)",5', **{"space": "nasbench201", **options})
+        load(
+            lite, "arch,params", '"(0, 1, 0, 1, 0, 1)",5000', **{"space": "nasbench201", **options}
+        )
 
 
 def test_genotypes_in_one_column_or_four(lite):
     concat = [2, 3, 4, 5]
     record = {"normal": NORMAL, "normal_concat": concat, "reduce": REDUCE, "reduce_concat": concat}
-    load(lite, json.dumps(record | {"params": 5}))
-    load(lite, "Genotype,flops", f'"{GENOTYPE}",6')
+    load(lite, json.dumps(record | {"params": 5000}))
+    load(lite, "Genotype,flops", f'"{GENOTYPE}",6e8')
     header = "normal;normal concat;reduce;reduce concat;train time"
     load(lite, header, f"{NORMAL};range(2, 6);{REDUCE};{concat};7")
     assert stored_key(lite) == nasrepo.key(GENOTYPE)
@@ -102,7 +104,7 @@ def test_copies_are_pointed_out(lite, bare_shell):
 
     def table(seeds, shift):
         return pl.concat(
-            pl.DataFrame({"arch": spellings, "seed": seed, "params": 5}).with_columns(
+            pl.DataFrame({"arch": spellings, "seed": seed, "params": 5000}).with_columns(
                 valid_accuracy=noise[row], test_accuracy=noise[row + shift]
             )
             for seed, row in seeds.items()

@@ -71,9 +71,9 @@ def test_nested_values(lite, kind):
 
 
 def test_a_field_that_only_late_records_have(lite):
-    rows = [{"arch": A, "valid_accuracy": 0.5}] * 500 + [{"arch": B, "params": 7}]
+    rows = [{"arch": A, "valid_accuracy": 0.5}] * 500 + [{"arch": B, "params": 7000}]
     load(lite, "t.jsonl", encoded("jsonl", rows))
-    assert values(lite, "params") == [7]
+    assert values(lite, "params") == [7000]
 
 
 def test_single_precision_keeps_its_digits(lite):
@@ -169,7 +169,7 @@ def test_files_that_unpack_too_far(lite, monkeypatch):
 
 @pytest.mark.parametrize("kind", [*FORMATS, "csv.gz", "xlsx.gz"])
 def test_damage_is_named_with_its_place(lite, kind):
-    load(lite, "good.csv", f"arch,params\n{C},5\n")
+    load(lite, "good.csv", f"arch,params\n{C},5000\n")
     before, content = Path(lite.location).read_bytes(), encoded(kind)
     cut = content.find(b"~1", len(content) // 2) if kind in FORMATS[:4] else len(content) // 2
     at = 60 if kind == "parquet" else cut

@@ -68,14 +68,15 @@ class NativeFile:
     def read(self, progress: Progress) -> Reading:
         reader, file = self._reader, self._reader.file
         file.progress = progress
-        records = Recording(reader, self.origin, self._metrics).read()
+        recording = Recording(reader, self.origin, self._metrics)
+        records = recording.read()
         for name in ("task", "epochs", "recipe"):
             given = getattr(file.settings, name)
             given = task_name(given) if name == "task" and given else given
             if given is not None and any(getattr(own, name) != given for own in records.protocols):
                 file.remarks.append(f"The file states its own {name}, so {given} is not applied.")
         units = {reader.format: ", ".join(metric.name for metric in records.metrics) or "cells"}
-        return Reading(records, units, list(reader.unread), file.remarks)
+        return Reading(records, units, list(reader.unread), file.remarks, recording.n_failed)
 
 
 def recognise(name: str, settings: Settings, companions: Sequence[Path]) -> list[Reader]:

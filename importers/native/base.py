@@ -88,6 +88,8 @@ class Run:
     replicate: str | None = None
     """What tells the run from its like, where neither a seed nor the file's order does."""
     aliases: Mapping[str, str] = field(default_factory=dict)
+    has_failed: bool = False
+    """Its results are NaN or infinite, and not just unstated."""
 
 
 Shape = tuple[tuple[str, Sequence[int]], ...]
@@ -111,6 +113,7 @@ class Runs:
     aliases: Mapping[str, Sequence[str]]
     seeds: Sequence[int | None] | None = None
     replicates: Sequence[str | None] | None = None
+    have_failed: Sequence[bool] | None = None
 
 
 @dataclass(frozen=True)

@@ -50,4 +50,5 @@ def _batch(
         {scheme: [run.aliases[scheme] for run in runs] for scheme in schemes},
         [run.seed for run in runs],
         [run.replicate for run in runs],
+        [run.has_failed for run in runs],
     )

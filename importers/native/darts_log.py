@@ -8,12 +8,18 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from importers.native import genotypes
 from importers.native.base import File, Reader, Run, Setup
 from importers.native.figures import epoch_count, last, millions, series, text, whole
 from importers.native.spellings import fingerprint
-from repo_core.errors import quote
+from importers.units import Accuracies
+from repo_core.errors import SpellingError, quote
+from repo_core.graphs import Array
 from repo_core.metrics import COUNT, FRACTION
+from repo_core.protocols import Protocol
+from repo_core.spaces import get_space
 
 NAME = "log.txt"
 MAX_LINE = 1 << 16
@@ -22,6 +28,7 @@ _LINE = re.compile(
     _STAMP + r"(?:(?P<key>args|genotype|param size) = (?P<rest>.*)"
     r"|[Ee]poch:? (?P<epoch>[0-9]{1,9}) lr .*"
     r"|(?P<part>[Tt]rain|[Vv]alid)_acc(?P<top1>_top1)?\b:? (?P<accuracy>.*))"
+    r"|.*?(?P<printed>Genotype\(normal.*\))"
 )
 _MARK = re.compile(_STAMP.encode() + rb"(args = Namespace|genotype = Genotype)\(", re.MULTILINE)
 # What does not bear on the result, or is recorded elsewhere.
@@ -41,9 +48,9 @@ def readers(file: File) -> Iterator[Reader]:
         unread = ["the supernet's accuracies"]
         yield Reader(file, "DARTS search log", "darts", _search, unread=unread)
         return
-    cell, members = _genotype(file, text(args["arch"]))
+    cell, members, aliases = _genotype(file, text(args["arch"]))
     yield Reader(
-        *(file, "DARTS training log", "darts", partial(_training, args, cell)),
+        *(file, "DARTS training log", "darts", partial(_training, args, cell, aliases)),
         members=members,
         rounding={FRACTION: 5e-9, COUNT: 0.5},
     )
@@ -76,17 +83,23 @@ def _arguments(file: File, namespace: str) -> dict[str, Any]:
     raise file.error("args is not a Namespace")
 
 
-def _genotype(file: File, name: str) -> tuple[str, list[Path]]:
-    """The cell that the log names, and the files that say so."""
-    place, folder = file.place, file.path.parent
+def _genotype(file: File, name: str) -> tuple[str, list[Path], dict[str, str]]:
+    """The cell that was trained, the files that say so, and its name if that is surely its own."""
+    place, folder, printed = file.place, file.path.parent, _printed(file)
     # DARTS copies its scripts into each experiment's folder, so that copy is the one that ran.
     candidates = [folder / "scripts" / "genotypes.py"]
     candidates += [path for path in file.companions if path.suffix == ".py"]
     for path in (each for each in [*candidates, folder / "genotypes.py"] if each.is_file()):
         if definition := genotypes.definitions(file, path).get(name):
-            return definition.text, [file.path, path]
-    if printed := next((line["rest"] for line in _lines(file) if line["key"] == "genotype"), None):
-        return printed, []
+            if printed is None or _are_one_spelling(printed, definition.text):
+                return definition.text, [file.path, path], {"name": name}
+            file.remark(
+                f"{path} defines {quote(name)} as another genotype than the log prints. The run is "
+                "stored under the printed one, without that name."
+            )
+            return printed, [], {}
+    if printed is not None:
+        return printed, [], {"name": name}
     file.place = place
     raise file.error(
         f"the log names its genotype only as {quote(name)}. Import it together with the "
@@ -94,12 +107,34 @@ def _genotype(file: File, name: str) -> tuple[str, list[Path]]:
     )
 
 
+def _printed(file: File) -> str | None:
+    """The genotype that a training's log prints, if it does."""
+    texts = (
+        line["rest"] if line["key"] == "genotype" else line["printed"] for line in _lines(file)
+    )
+    first = None
+    for each in filter(None, texts):
+        first = first or each
+        if not _are_one_spelling(first, each):
+            raise file.error("it prints a second genotype, so it is unclear which was trained")
+    return first
+
+
+def _are_one_spelling(first: str, second: str) -> bool:
+    try:
+        return first == second or len(set(get_space("darts").parse([first, second]).spellings)) == 1
+    except SpellingError:
+        return False
+
+
 def _search(file: File) -> Iterator[Run]:
     """Each `valid_acc` here is the supernet's, not that of the genotype printed before it."""
     return (Run(line["rest"]) for line in _lines(file) if line["key"] == "genotype")
 
 
-def _training(args: dict[str, Any], cell: str, file: File) -> Iterator[Run]:
+def _training(
+    args: dict[str, Any], cell: str, aliases: dict[str, str], file: File
+) -> Iterator[Run]:
     accuracies: dict[str, list[float]] = {"train": [], "valid": []}
     params, started, epoch, on_imagenet = None, False, -1, False
     for line in _lines(file):
@@ -115,7 +150,7 @@ def _training(args: dict[str, Any], cell: str, file: File) -> Iterator[Run]:
             earlier = accuracies[line["part"].lower()]
             if len(earlier) != epoch:
                 raise file.error("an epoch before this line is missing or repeated")
-            earlier.append(float(line["accuracy"].split(",")[0]) / 100)
+            earlier.append(float(line["accuracy"].split(",")[0]))
             on_imagenet |= bool(line["top1"])
     epochs = epoch_count(args["epochs"])
     if len(accuracies["valid"]) != epochs:
@@ -123,14 +158,6 @@ def _training(args: dict[str, Any], cell: str, file: File) -> Iterator[Run]:
             f"the log ends after {len(accuracies['valid'])} of {epochs} epochs, so it is cut short "
             "or the training has not finished"
         )
-    # The scripts evaluate on the test set, and call that `valid_acc`.
-    test, train = series(accuracies["valid"]), series(accuracies["train"])
-    values = {
-        "test_accuracy": last(test),
-        "best_test_accuracy": test.max(),
-        "train_accuracy": last(train),
-        "params": params,
-    }
     stated = args.get("dataset") or args.get("set") or (args.get("cifar100") and "cifar100")
     task = text(stated or file.settings.task or ("imagenet" if on_imagenet else "cifar10"))
     cells, channels = (whole(args[name], name) for name in ("layers", "init_channels"))
@@ -139,5 +166,33 @@ def _training(args: dict[str, Any], cell: str, file: File) -> Iterator[Run]:
         task, epochs, file.settings.recipe or f"darts-{cells}cells-{channels}channels-{rest}"
     )
     seed = whole(args["seed"], "the seed") if "seed" in args else None
-    curves = {"test_accuracy": test, "train_accuracy": train}
-    yield Run(cell, setup, values, curves, seed=seed, aliases={"name": args["arch"]})
+    # The scripts evaluate on the test set, and call that `valid_acc`.
+    curves = {
+        metric: _as_fractions(file, metric, setup, series(accuracies[part]))
+        for metric, part in (("test_accuracy", "valid"), ("train_accuracy", "train"))
+    }
+    test = curves["test_accuracy"]
+    values = {
+        "test_accuracy": last(test),
+        "best_test_accuracy": np.fmax.reduce(test),
+        "train_accuracy": last(curves["train_accuracy"]),
+        "params": params,
+    }
+    has_failed = not np.isfinite(last(test))
+    yield Run(cell, setup, values, curves, seed=seed, aliases=aliases, has_failed=has_failed)
+
+
+def _as_fractions(file: File, metric: str, setup: Setup, written: Array) -> Array:
+    """DARTS prints percent, but some of its forks print fractions."""
+    accuracies = Accuracies(metric, is_curve=True)
+    accuracies.add(Protocol.of("", *setup), written[np.isfinite(written)])
+    if accuracies.largest > 1 or accuracies.is_diverged_as_percent:
+        return written / 100
+    if accuracies.largest and accuracies.evident_unit is None:
+        raise file.error(
+            f"no {metric} is over 1, so they may be percent or fractions. Import the run from a "
+            "table, whose unit --unit can state"
+        )
+    if accuracies.largest:
+        file.remark("Its accuracies are read as fractions.")
+    return written

@@ -5,14 +5,16 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from importers.failures import NOT_FINITE, add_absent_values
 from importers.native.base import Reader, Runs, Setup, Shape
 from importers.native.batching import batched
+from importers.units import impossible_costs
 from repo_core.errors import NasrepoError, SpellingError, quote
 from repo_core.graphs import Array
 from repo_core.identity import identify
-from repo_core.metrics import FRACTION, Metric, Metrics
+from repo_core.metrics import COUNT, FRACTION, Metric, Metrics
 from repo_core.protocols import MAX_NAME_LENGTH, Protocol, checked_name, escaped
-from repo_core.records import Provenance, Records, cell_rows
+from repo_core.records import FAILED, Provenance, Records, cell_rows
 from repo_core.spaces.base import AliasScheme
 from repo_core.spool import Spool
 
@@ -31,7 +33,7 @@ class Recording:
         self._protocols: dict[Setup | None, int] = {None: -1}
         self._metrics: dict[str, int] = {}
         self._shapes: dict[Shape, int] = {}
-        self._n_entries = 0
+        self._n_entries = self.n_failed = 0
 
     def read(self) -> Records:
         with self._file.explained():
@@ -60,10 +62,14 @@ class Recording:
         if runs.values:
             kept = self._add_values(runs, ids, numbers, protocols)
             kept |= self._add_curves(runs, ids)
+            failed = np.array(runs.have_failed or [False] * len(ids))
+            if failed.any():
+                self._add_failures(runs, ids[failed], numbers[failed], protocols[failed])
             columns = {"run": ids, "number": numbers, "line": lines, "protocol": protocols}
             self._runs.append(
                 pl.DataFrame(columns).with_columns(
-                    kept=kept,
+                    kept=kept | failed,
+                    failed=failed,
                     seed=pl.Series(runs.seeds or [None] * len(ids), dtype=pl.Int64),
                     own=pl.Series(runs.replicates or [None] * len(ids), dtype=pl.String),
                 )
@@ -140,6 +146,13 @@ class Recording:
         self._records.values.append(pl.DataFrame(frame).with_columns(n_runs=n_runs))
         return np.count_nonzero(present, axis=1) > 0
 
+    def _add_failures(self, runs: Runs, ids: Array, numbers: Array, protocols: Array) -> None:
+        """Each has no value of the first metric, which is its main result."""
+        metric = self._checked(runs, next(iter(runs.values)), np.zeros((0, 1)))
+        rows = pl.DataFrame({"run": ids, "line": numbers, "protocol": protocols})
+        add_absent_values(self._records, rows.with_columns(metric=metric))
+        self.n_failed += len(ids)
+
     def _add_curves(self, runs: Runs, ids: Array) -> Array:
         """Whether each run has any."""
         present = np.isfinite(runs.points)
@@ -181,6 +194,12 @@ class Recording:
             for row, column in np.argwhere(wrong):
                 cause = f"{name} comes to {figures[row, column]} ({metric.unit}), which cannot be"
                 raise self._error(runs, row, cause)
+        wrong, _ = impossible_costs(
+            metric, figures, self._origin.space, is_stated=metric.unit != COUNT, largest=np.inf
+        )
+        for row, column in np.argwhere(wrong):
+            cause = f"{name} comes to {figures[row, column]:g}, which no network can have"
+            raise self._error(runs, row, cause)
         return self._metrics[name]
 
     def _name_runs(self) -> None:
@@ -191,6 +210,7 @@ class Recording:
         named = pl.coalesce(pl.format("seed={}", seed), "own", pl.lit(summary, pl.String)) + again
         prefix = "" if batch_name is None else f"{escaped(checked_name('batch', batch_name))}@"
 
+        suffix = pl.when("failed").then(pl.lit(FAILED)).otherwise(pl.lit(""))
         order = pl.concat(self._runs.read("line", "protocol", "seed", "own", "number"))
         order = order.with_columns(pl.col("own").rank("dense")).with_row_index()
         order = order.sort("line", "protocol", "seed", "own", "number").select(
@@ -205,7 +225,8 @@ class Recording:
             self._records.runs.append(
                 batch.filter("kept").select(
                     *("run", "line", "protocol", "seed"),
-                    replicate=prefix + pl.coalesce(named, pl.format("#{}", repeat)),
+                    replicate=prefix + pl.coalesce(named, pl.format("#{}", repeat)) + suffix,
+                    failure=pl.when("failed").then(pl.lit(NOT_FINITE)),
                     ordinal=pl.when(seed.is_not_null()).then(prefix + pl.format("#{}", "rank")),
                     is_mean=summary is not None,
                 )

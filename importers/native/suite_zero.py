@@ -7,17 +7,27 @@ from functools import partial
 from math import isqrt
 from typing import Any
 
+import numpy as np
+
 from importers.native import spellings
 from importers.native.base import File, Reader, Run, Setup
 from importers.native.figures import number, whole
 from importers.native.memory import load_json
 from importers.native.naslib import evaluation_role
+from importers.units import PERCENT, Accuracies
 from repo_core.errors import quote
 from repo_core.metrics import normal_name
+from repo_core.protocols import Protocol
 from repo_core.spaces.nasbench201 import EDGES, OPERATIONS, spell_genes
 
 MAX_PROXIES = 100
 _CITATION = "Krishnakumar et al., NAS-Bench-Suite-Zero, 2022"
+# The suite did not train its DARTS cells, but asked NAS-Bench-301's surrogate model.
+_SURROGATE = spellings.NASBENCH301._replace(recipe="nasbench301-surrogate")
+_PREDICTED = (
+    "Its accuracies are a surrogate model's predictions, so they are stored apart from measured "
+    f"ones, under the recipe {_SURROGATE.recipe}."
+)
 _START = re.compile(rb'\s*\{\s*"[^"]*"\s*:\s*\{\s*"(\([0-9(), ]*\))"\s*:\s*\{')
 _OPERATIONS_101 = ("input", "output", "maxpool3x3", "conv1x1-bn-relu", "conv3x3-bn-relu")
 # Neither the edges nor the operations are in the official order.
@@ -31,8 +41,9 @@ def readers(file: File) -> Iterator[Reader]:
         # Six numbers also spell NAS-Bench-101's cell of two vertices, but the file has larger ones.
         longer = re.search(rb'"\(([0-9]+, ?){6,}[0-9]+\)"', file.head)
         space = "darts" if "((" in key else "nasbench101" if longer else "nasbench201"
+        name = "NAS-Bench-Suite-Zero file" + (" with predicted accuracies" * (space == "darts"))
         yield Reader(
-            *(file, "NAS-Bench-Suite-Zero file", space, partial(_rows, space), _CITATION),
+            *(file, name, space, partial(_rows, space), _CITATION),
             unread=["id", "time"],
             summary="suite-zero",
             n_runs=None,
@@ -45,10 +56,7 @@ def _rows(space: str, file: File) -> Iterator[Run]:
     for dataset, records in load_json(file, file.path).items():
         file.place = f"dataset {quote(dataset)}"
         setup, role = _setup(file, space, dataset)
-        # NASLib's NAS-Bench-101 accuracies are fractions in some versions, percent in others.
-        in_percent = space != "nasbench101" or any(
-            number(record["val_accuracy"]) > 1 for _, record in file.entries(records)
-        )
+        scale = 100 if space != "nasbench101" or _are_percent(file, setup, records) else 1
         for key, record in file.entries(records):
             values = {
                 f"proxy_{normal_name(name)}": proxy["score"]
@@ -59,10 +67,24 @@ def _rows(space: str, file: File) -> Iterator[Run]:
                 proxies.add(name)
                 if len(proxies) > MAX_PROXIES or not re.fullmatch(r"\w{,60}", name):
                     raise file.error(f"{quote(name)} is no name, or over {MAX_PROXIES} proxies")
-            values[f"{role}_accuracy"] = number(record["val_accuracy"]) / (100 if in_percent else 1)
+            accuracy = {f"{role}_accuracy": number(record["val_accuracy"]) / scale}
             if not re.fullmatch(r"\([0-9(), ]*\)", key):
                 raise file.error("its key is not a tuple of numbers")
-            yield Run(spell(json.loads(key.replace("(", "[").replace(")", "]"))), setup, values)
+            cell = spell(json.loads(key.replace("(", "[").replace(")", "]")))
+            if space == "darts":
+                file.remark(_PREDICTED)
+                yield Run(cell, setup, values)
+                yield Run(cell, _SURROGATE, accuracy)
+            else:
+                yield Run(cell, setup, values | accuracy)
+
+
+def _are_percent(file: File, setup: Setup, records: Any) -> bool:
+    """NASLib's NAS-Bench-101 accuracies are fractions in some versions, percent in others."""
+    accuracies = Accuracies("valid_accuracy")
+    written = [number(record["val_accuracy"]) for _, record in file.entries(records)]
+    accuracies.add(Protocol.of("", *setup), np.array(written))
+    return accuracies.evident_unit == PERCENT
 
 
 def _setup(file: File, space: str, dataset: str) -> tuple[Setup, str]:
