@@ -4,7 +4,14 @@ from typing import Any
 
 import click
 
-from cli_commands.options import MODELS, given, output_option, repository, seed_option
+from cli_commands.options import (
+    MODELS,
+    given,
+    output_option,
+    overwrite_picture_option,
+    repository,
+    seed_option,
+)
 from cli_commands.output import print_rows
 
 
@@ -27,6 +34,7 @@ from cli_commands.output import print_rows
 @click.option("--test-size", type=int, metavar="N", help="Score on only N of those rows.")
 @click.option("--per-split", is_flag=True, help="Print each split, not the mean and deviation.")
 @click.option("--plot", metavar="FILE", help="Draw learning curves and ranks: .png, .pdf or .svg.")
+@overwrite_picture_option
 @output_option
 def command(dataset: str, output: str, **options: Any) -> None:
     """Measure Kendall's tau, Spearman, N@5 and N@10: the mean and deviation over splits.

@@ -30,6 +30,9 @@ seed_option = click.option(
 space_option = click.option("--space", metavar="S", help="See `nasrepo space list`.")
 model_option = click.option("--model", metavar="M", help=f"{MODELS}.")
 encoding_option = click.option("--encoding", metavar="NAME", help="The file's, if not UTF-8.")
+overwrite_picture_option = click.option(
+    "--overwrite", is_flag=True, help="Let the picture replace a file that nasrepo did not draw."
+)
 sheet_option = click.option(
     "--sheet", metavar="NAME", help="The workbook's, if several are tables."
 )

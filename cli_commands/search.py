@@ -5,10 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from cli_commands.import_tables import summary_lines
 from cli_commands.options import (
     encoding_option,
     given,
     output_option,
+    overwrite_picture_option,
     pairs_option,
     prints_rows,
     repository,
@@ -17,7 +19,7 @@ from cli_commands.options import (
     sheet_option,
 )
 from cli_commands.output import print_rows
-from cli_commands.terminal import say
+from cli_commands.terminal import printable, say
 
 if TYPE_CHECKING:
     from nasrepo import SearchResult
@@ -73,7 +75,9 @@ def command() -> None:
 @click.option("--ray", metavar="ADDRESS", help="Evaluate on a Ray cluster, such as auto.")
 @click.option("--timeout", metavar="TIME", help="For one call of a command.  [default: 168h]")
 @click.option("--data-dir", metavar="DIR", help="Where the task's data is, for training.")
+@pairs_option("--unit", "units", "METRIC=UNIT", "Of a command's answers: valid_accuracy=percent.")
 @plot_option
+@overwrite_picture_option
 @output_option
 def run(name: str, output: str, **options: Any) -> None:
     """Run a search and print a row for each query. The same command again resumes it.
@@ -95,6 +99,7 @@ def run(name: str, output: str, **options: Any) -> None:
 @click.option("--workers", type=int, metavar="N", help="Propose this many at a time.")
 @click.option("--per-query", is_flag=True, help="A row for every query of every search.")
 @plot_option
+@overwrite_picture_option
 @prints_rows
 def compare(**options: Any) -> Any:
     """Compare strategies over many seeds; by default bayes, evolution and random.
@@ -140,6 +145,7 @@ def ask(name: str, count: int, expire: str | None) -> Any:
 @click.option("--lab", metavar="L", help="Who measured, if not the search's lab.")
 @pairs_option("--column", "columns", "SOURCE=METRIC", "Read a column under another name.")
 @pairs_option("--unit", "units", "METRIC=UNIT", "Such as valid_accuracy=percent.")
+@click.option("--batch", metavar="NAME", help="Keep these runs apart from other files' runs.")
 @click.option("--replaces", metavar="IMPORT", multiple=True, help="The file that it corrects.")
 @encoding_option
 @sheet_option
@@ -149,15 +155,18 @@ def tell(name: str, file: str, **options: Any) -> None:
     \b
     nasrepo search tell next batch.csv
     """
-    say(_summary(repository().tell(name, file, **given(options))))
+    found = repository().tell(name, file, **given(options))
+    assert found.imported is not None
+    say("\n".join([*map(printable, summary_lines(found.imported, dry_run=False)), _summary(found)]))
 
 
 @command.command("status")
 @click.argument("name", required=False)
 @click.option("--front", is_flag=True, help="Print the Pareto front instead of the steps.")
 @plot_option
+@overwrite_picture_option
 @output_option
-def status(name: str | None, front: bool, plot: str | None, output: str) -> None:
+def status(name: str | None, front: bool, plot: str | None, overwrite: bool, output: str) -> None:
     """Print a search's steps and its best architecture; without a name, a row for each search.
 
     \b
@@ -168,9 +177,9 @@ def status(name: str | None, front: bool, plot: str | None, output: str) -> None
     if name is None:
         print_rows(repository().searches(), output)
     elif front:
-        print_rows(repository().search_status(name, plot=plot).front, output)
+        print_rows(repository().search_status(name, plot=plot, overwrite=overwrite).front, output)
     else:
-        _report(repository().search_status(name, plot=plot), output)
+        _report(repository().search_status(name, plot=plot, overwrite=overwrite), output)
 
 
 @command.command("cancel")

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from importers.table import Source
-from nasrepo.curation import CuratedRepository
+from nasrepo.importing import import_tables
 from nasrepo.search_runs import prepare, status
 from repo_core.errors import NasrepoError, quote, require_at_least
 from repo_core.metrics import read_duration
@@ -58,14 +58,15 @@ def ask(repository: Repository, name: str, count: int, expire: str | float | Non
     if len(given) < count:
         spent = len(repository.search_store.steps(search)) >= (plan.budget or float("inf"))
         cause = f"has spent its budget of {plan.budget:,}" if spent else "has nothing untried left"
+        cause = (not spent and problem.exhaustion()) or f"The search {quote(name)} {cause}"
         if given.is_empty():
-            raise NasrepoError(f"The search {quote(name)} {cause}.")
-        note(f"The search {quote(name)} {cause}, so there are only {len(given):,} proposals.")
+            raise NasrepoError(f"{cause}.")
+        note(f"{cause}, so there are only {len(given):,} proposals.")
     return given.select(_ASKED)
 
 
 def tell(
-    repository: CuratedRepository,
+    repository: Repository,
     name: str,
     results: Source | Mapping[str, float],
     lab: str | None,
@@ -78,22 +79,25 @@ def tell(
         raise NasrepoError(f"Several labs work under {protocol.name}. Name yours with --lab.")
     require_open_to(protocol, lab)
     if isinstance(results, Mapping):
-        values = [float(value) for value in results.values()]
+        values = [_number(value) for value in results.values()]
         results = pl.DataFrame({"arch": list(results), objective: values})
-    summary = repository.import_table(
-        results,
-        lab=lab,
+    (summary,) = import_tables(
+        repository,
+        [results],
+        lab,
+        objective=objective,
         space=plan.space,
         task=protocol.task,
         epochs=protocol.epochs,
         recipe=protocol.recipe,
         **options,
     )
+    read = " ".join(summary.columns_read.values())
     if not summary.already_imported and protocol.name not in summary.protocols:
         note(f"{summary.source} was stored, but it holds no result under {protocol.name}.")
-    elif not summary.already_imported and objective not in " ".join(summary.columns_read.values()):
+    elif not (summary.already_imported or summary.failed_runs) and objective not in read:
         note(f"{summary.source} was stored, but it has no {objective}, so it answers nothing.")
-    return status(repository, search)
+    return replace(status(repository, search), imported=summary)
 
 
 def cancel(
@@ -119,3 +123,10 @@ def _of_our_own(repository: Repository, name: str) -> Search:
             "Start one to answer yourself with `nasrepo search create`."
         )
     return search
+
+
+def _number(value: float) -> float:
+    try:
+        return float(value)
+    except (OverflowError, TypeError, ValueError):
+        raise NasrepoError(f"{quote(value)} is not a number that can be stored.") from None

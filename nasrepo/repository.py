@@ -53,14 +53,16 @@ class Repository(SharedRepository, AnalysedRepository, TrainingRepository, Searc
         test_size: int | None = None,
         per_split: bool = False,
         plot: str | os.PathLike[str] | None = None,
+        overwrite: bool = False,
     ) -> pl.DataFrame:
         """Kendall's tau, Spearman, N@5 and N@10 of each model and size, on the same splits."""
         from nasrepo.evaluation import Evaluation, summarise
 
         if plot is not None:
-            from repo_reports.evaluation_plot import checked_plot_path, plot_evaluation
+            from repo_reports.evaluation_plot import plot_evaluation
+            from repo_reports.plot_files import checked_plot_path
 
-            path = checked_plot_path(plot)
+            path = checked_plot_path(plot, overwrite)
         fitted = self.dataset(dataset)
         evaluation = Evaluation(
             fitted,

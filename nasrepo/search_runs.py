@@ -4,14 +4,16 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from nasrepo.searching import Plot
+from importers.error_rates import accuracy_of
 from predictors.base import Predictor
 from repo_core.datasets import Dataset
 from repo_core.errors import NasrepoError, quote, require_at_least
+from repo_core.metrics import normal_name, require_unit
 from repo_core.plans import Plan, Search
 from repo_core.progress import note
 from repo_core.protocols import checked_name
@@ -36,6 +38,7 @@ class Running:
     ray: str | None = None
     timeout: str | float | None = None
     data_dir: str | os.PathLike[str] | None = None
+    units: Mapping[str, str] | None = None
 
     def __post_init__(self) -> None:
         require_at_least(1, budget=self.budget, number_of_workers=self.workers)
@@ -46,18 +49,19 @@ def run(
     name: str,
     oracle: str,
     running: Running,
-    plot: Plot,
+    plot: Path | None,
     request: Mapping[str, Any],
 ) -> SearchResult:
-    name, store, plot = checked_name("search", name), repository.search_store, _checked(plot)
+    name, store = checked_name("search", name), repository.search_store
     dataset, protocol = _dataset(repository, oracle), None
     if dataset:
-        plan = dataset_plan(repository, Request(**request), dataset)
+        plan = replace(dataset_plan(repository, Request(**request), dataset), oracle=oracle)
     else:
         plan, protocol, evaluate = open_oracle(
             repository, oracle, Request(**request), running.timeout, running.data_dir
         )
-    problem = prepare(repository, replace(plan, oracle=oracle, budget=running.budget), dataset)
+    units = _answer_units(repository, plan, running.units or {})
+    problem = prepare(repository, replace(plan, budget=running.budget, units=units), dataset)
     search = store.open(name, problem.plan, problem.space, problem.metrics[0], protocol)
     if len(steps := store.steps(search)):
         note(f"The search {quote(name)} has {len(steps):,} steps already; they are kept.")
@@ -70,9 +74,8 @@ def run(
 
 
 def status(
-    repository: Repository, search: Search, plot: Plot = None, problem: Problem | None = None
+    repository: Repository, search: Search, plot: Path | None = None, problem: Problem | None = None
 ) -> SearchResult:
-    plot = _checked(plot)
     problem = problem or prepare(repository, replace(search.plan, also=[], model_file=None))
     result = standing(problem, search, repository.search_store.steps(search))
     if plot:
@@ -90,11 +93,11 @@ def compare(
     strategy: str | Sequence[str],
     seeds: int,
     per_query: bool,
-    plot: Plot,
+    plot: Path | None,
     request: Mapping[str, Any],
 ) -> pl.DataFrame:
     require_at_least(1, number_of_seeds=seeds, number_of_strategies=len(listed(strategy)))
-    dataset, plot = _dataset(repository, oracle), _checked(plot)
+    dataset = _dataset(repository, oracle)
     if dataset is None:
         raise NasrepoError("Strategies are compared on stored labels. Write --oracle dataset:NAME.")
     plans = {
@@ -141,9 +144,12 @@ def _dataset(repository: Repository, oracle: str) -> Dataset | None:
     return repository.dataset(name) if kind == "dataset" and name else None
 
 
-def _checked(plot: Plot) -> Any:
-    if plot is None:
-        return None
-    from repo_reports.evaluation_plot import checked_plot_path
-
-    return checked_plot_path(plot)
+def _answer_units(repository: Repository, plan: Plan, units: Mapping[str, str]) -> dict[str, str]:
+    if units and plan.oracle != "command":
+        raise NasrepoError("--unit is for a command's answers. Leave it out with this oracle.")
+    metrics, found = repository.known_metrics(), {}
+    for name, unit in units.items():
+        metric = metrics.find(normal_name(name)) or metrics.get(accuracy_of(name) or name)
+        require_unit(metric, unit.strip())
+        found[metric.name] = unit.strip()
+    return found

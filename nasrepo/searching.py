@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
@@ -29,14 +30,20 @@ class SearchingRepository(CuratedRepository):
         ray: str | None = None,
         timeout: str | float | None = None,
         data_dir: str | os.PathLike[str] | None = None,
+        units: Mapping[str, str] | None = None,
         plot: Plot = None,
+        overwrite: bool = False,
         **request: Any,
     ) -> "SearchResult":
-        """Look for the best architecture in `budget` queries. The same call again resumes."""
+        """Look for the best architecture in `budget` queries. The same call again resumes.
+
+        `units` states, by metric, the units of a command's answers. `overwrite` lets `plot`
+        replace a file that nasrepo did not draw.
+        """
         from nasrepo import search_runs
 
-        running = search_runs.Running(budget, workers, ray, timeout, data_dir)
-        return search_runs.run(self, name, oracle, running, plot, request)
+        running = search_runs.Running(budget, workers, ray, timeout, data_dir, units)
+        return search_runs.run(self, name, oracle, running, _checked(plot, overwrite), request)
 
     def compare_searches(
         self,
@@ -48,13 +55,15 @@ class SearchingRepository(CuratedRepository):
         workers: int = 1,
         per_query: bool = False,
         plot: Plot = None,
+        overwrite: bool = False,
         **request: Any,
     ) -> pl.DataFrame:
         """What each strategy finds in a dataset, as means over `seeds` searches."""
         from nasrepo import search_runs
 
         running = search_runs.Running(budget, workers)
-        return search_runs.compare(self, oracle, running, strategy, seeds, per_query, plot, request)
+        path = _checked(plot, overwrite)
+        return search_runs.compare(self, oracle, running, strategy, seeds, per_query, path, request)
 
     def create_search(
         self,
@@ -83,7 +92,11 @@ class SearchingRepository(CuratedRepository):
         lab: str | None = None,
         **options: Any,
     ) -> "SearchResult":
-        """Import a results table, or values by spelling, under the search's protocol."""
+        """Import a results table, or values by spelling, under the search's protocol.
+
+        `lab` is who measured, if not the search's lab, and `options` are those of `import_tables`.
+        The result's `imported` says how the values were read.
+        """
         from nasrepo import ask_tell
 
         return ask_tell.tell(self, name, results, lab, options)
@@ -96,11 +109,21 @@ class SearchingRepository(CuratedRepository):
 
         return ask_tell.cancel(self, name, steps, again)
 
-    def search_status(self, name: str, *, plot: Plot = None) -> "SearchResult":
+    def search_status(
+        self, name: str, *, plot: Plot = None, overwrite: bool = False
+    ) -> "SearchResult":
+        """Where the search `name` stands. `plot` names a picture to draw, and `overwrite` lets it
+        replace a file that nasrepo did not draw."""
         from nasrepo import search_runs
 
-        return search_runs.status(self, self.search_store.get(name), plot)
+        return search_runs.status(self, self.search_store.get(name), _checked(plot, overwrite))
 
     def searches(self) -> pl.DataFrame:
         """A row for each search: how many of its steps stand where, and its best value."""
         return self.search_store.summary()
+
+
+def _checked(plot: Plot, overwrite: bool) -> Path | None:
+    from repo_reports.plot_files import checked_plot_path
+
+    return None if plot is None else checked_plot_path(plot, overwrite)

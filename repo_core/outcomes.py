@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any
 from uuid import uuid4
 
+AS_WRITTEN = "as_written"
+"""In an environment: a script's figures as it wrote them, to be read again in another unit."""
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -20,3 +23,5 @@ class Outcome:
     environment: Mapping[str, Any] = field(default_factory=dict)
     """Hardware, versions and whatever else tells how it was made."""
     uuid: str = field(default_factory=lambda: str(uuid4()))
+    written_in: Mapping[str, str] = field(default_factory=dict)
+    """By metric: whether a script wrote this accuracy as `percent` or `fraction`."""

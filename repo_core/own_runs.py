@@ -22,6 +22,7 @@ def as_import(
     outcomes: Sequence[Outcome],
     source: str,
     metrics: Metrics,
+    replaces: Sequence[str] = (),
 ) -> tuple[Provenance, Records]:
     names = sorted({name for each in outcomes for name in (*each.values, *each.curves)})
     records = Records([protocol], [metrics.get(name) for name in names])
@@ -46,9 +47,9 @@ def as_import(
     records.coverage.update((0, row[2]) for row in values)
     for run, each in enumerate(outcomes):
         _add_curves(records, run, each, names)
-
+        records.written_in.update({names.index(m): unit for m, unit in each.written_in.items()})
     content = sha256(" ".join(each.uuid for each in outcomes).encode()).hexdigest()
-    mapping = {"protocol": protocol.name}
+    mapping = {"protocol": protocol.name} | ({"replaces": sorted(replaces)} if replaces else {})
     return Provenance(source, content, checked_name("lab", lab), space, mapping), records
 
 

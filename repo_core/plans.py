@@ -7,7 +7,7 @@ from repo_core.protocols import Protocol
 
 # These may change when a search resumes: a script's path may be mended, its protocol not.
 # The network follows from the protocol.
-_FREE = ("oracle", "network", "budget", "expiry", "accuracy_unit")
+_FREE = ("oracle", "network", "budget", "expiry", "accuracy_unit", "units")
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,7 @@ class Plan:
     strategy: str
     seed: int
     oracle: str | None = None
+    """Of a command only the word `command`, since its arguments may hold a token."""
     dataset: str | None = None
     limits: dict[str, float] = field(default_factory=dict)
     lab: str | None = None
@@ -35,7 +36,9 @@ class Plan:
     expiry: float | None = None
     """Seconds, after which what `ask` gave out is offered again."""
     accuracy_unit: str | None = None
-    """That of a command's first answer, by which its later ones are read."""
+    """That of a command's earlier answers, which is evidence for its later ones."""
+    units: dict[str, str] = field(default_factory=dict)
+    """By metric: the units that the user stated for a command's answers."""
 
     def differences(self, other: "Plan") -> list[str]:
         """Its settings that make it another search than `other`."""

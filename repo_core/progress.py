@@ -9,6 +9,9 @@ Progress = Callable[[str, float, float], None]
 note = logging.getLogger("nasrepo").warning
 """Tell the user something that bears on a result."""
 
+inform = logging.getLogger("nasrepo").info
+"""Say how a request was understood. The command line shows it, and a program may."""
+
 
 def silent(stage: str, done: float, total: float) -> None:
     """The progress report that goes nowhere."""

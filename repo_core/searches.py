@@ -10,10 +10,11 @@ from uuid import uuid4
 import polars as pl
 
 from repo_core import catalog, tables
-from repo_core.database import Database, Session, id_list, signature
+from repo_core.database import Database, NotAllowedError, Session, id_list, signature
 from repo_core.errors import NasrepoError, quote, unknown
 from repo_core.figures import read_figures
 from repo_core.metrics import Metric
+from repo_core.outcomes import AS_WRITTEN, Outcome
 from repo_core.plans import Plan, Search
 from repo_core.protocols import Protocol
 from repo_core.spaces import Space
@@ -57,7 +58,29 @@ _PENDING_UNDER_THE_PROTOCOL = """
     WHERE h.id = :id AND p.status = 'pending'"""
 _ANSWERED = """
     SELECT 1 FROM nr_search h JOIN nr_result r ON r.protocol_id = h.protocol_id
-    WHERE h.id = :id AND r.key = :key AND r.metric_id = h.metric_id AND r.failure IS NULL"""
+    WHERE h.id = :id AND r.key = :key AND r.metric_id = h.metric_id
+      AND (r.failure IS NULL OR r.value IS NULL)"""
+
+# The pending steps of which a table has reported a failure.
+_FAILURES = """
+    SELECT p.step, min(r.failure) FROM nr_proposal p CROSS JOIN nr_search h
+         CROSS JOIN nr_architecture a CROSS JOIN nr_spelling s CROSS JOIN nr_run r
+         CROSS JOIN nr_standing_measurement m
+    WHERE p.search_id = :id AND p.status = 'pending' AND h.id = p.search_id AND a.key = p.key
+      AND s.architecture_id = a.id AND r.spelling_id = s.id AND r.protocol_id = h.protocol_id
+      AND m.run_id = r.id AND m.n_runs = 0
+    GROUP BY 1"""
+
+_OUTCOMES = """
+    SELECT i.digest, i.source, p.step, p.spelling, r.replicate, r.seed, r.environment,
+           e.name AS metric, m.value
+    FROM nr_proposal p CROSS JOIN nr_architecture a CROSS JOIN nr_spelling s CROSS JOIN nr_run r
+         CROSS JOIN nr_standing_measurement m CROSS JOIN nr_metric e CROSS JOIN nr_import i
+    WHERE p.search_id = :id AND a.key = p.key AND s.architecture_id = a.id AND r.spelling_id = s.id
+      AND r.environment LIKE :field AND m.run_id = r.id AND e.id = m.metric_id
+      AND r.failure IS NULL AND i.id = m.import_id"""
+
+_STAGED = "SELECT search_id, key FROM nr_proposal WHERE key IN (SELECT key FROM staged_cell)"
 
 
 class Searches:
@@ -100,8 +123,10 @@ class Searches:
                     f"The search {quote(name)} already exists, with {', '.join(differing)}. "
                     "Repeat those settings to resume it, or choose another name."
                 )
-            unit = plan.accuracy_unit or search.plan.accuracy_unit
-            search = replace(search, plan=replace(plan, accuracy_unit=unit))
+            _require_own(session, search)
+            unit, units = plan.accuracy_unit or search.plan.accuracy_unit, search.plan.units
+            plan = replace(plan, accuracy_unit=unit, units=units | plan.units)
+            search = replace(search, plan=plan)
             update = "UPDATE nr_search SET settings = :settings WHERE id = :id"
             session.execute(update, settings=json.dumps(asdict(search.plan)), id=number)
         return search
@@ -114,6 +139,29 @@ class Searches:
         """What any search under the same protocol is waiting for."""
         with self._database.read() as session:
             return set(session.execute(_PENDING_UNDER_THE_PROTOCOL, id=search.id).scalars())
+
+    def outcomes(self, search: Search) -> list[tuple[int, str, Outcome]]:
+        """The step, import and outcome of each answer of its script that stands."""
+        with self._database.read() as session:
+            rows = session.execute(_OUTCOMES, id=search.id, field=f'%"{AS_WRITTEN}"%').all()
+        found: dict[tuple[int, str], list[Any]] = {}
+        for row in rows:
+            if row.source == f"search {search.name}, step {row.step}":
+                found.setdefault((row.step, row.digest), []).append(row)
+        return [
+            (
+                step,
+                digest,
+                Outcome(
+                    run.spelling,
+                    {each.metric: each.value for each in (run, *others)},
+                    seed=run.seed,
+                    environment=json.loads(run.environment),
+                    uuid=run.replicate,
+                ),
+            )
+            for (step, digest), (run, *others) in found.items()
+        ]
 
     def extend(self, search: Search, told: pl.DataFrame) -> pl.DataFrame:
         """Store finished steps, unless another process got there first; return all the steps."""
@@ -131,6 +179,7 @@ class Searches:
     ) -> pl.DataFrame:
         """Close what has been answered, and take over what has expired or lost its worker."""
         with self._database.write() as session:
+            _require_own(session, search)
             _settle(session, search)
             pending = _steps(session, search).filter(status="pending")
             dead = [name for name in pending["worker"].drop_nulls().unique() if is_dead(name)]
@@ -178,10 +227,12 @@ class Searches:
 
     def fail(self, search: Search, steps: Sequence[int], cause: str) -> None:
         with self._database.write() as session:
+            _require_own(session, search)
             _update(session, search, steps, status="failed", failure=cause, worker=None)
 
     def offer_again(self, search: Search, steps: Sequence[int]) -> None:
         with self._database.write() as session:
+            _require_own(session, search)
             _update(session, search, steps, status="pending", worker=None, expires_at=0)
 
 
@@ -194,16 +245,22 @@ def new_steps(offers: Sequence[Offer], before: int) -> pl.DataFrame:
     return pl.DataFrame(rows, STEP, orient="row")
 
 
-def settle_open(session: Session) -> None:
-    """Close the proposals that stored results answer, in the searches that wait for any."""
-    waiting = "SELECT search_id FROM nr_proposal WHERE status <> 'told'"
-    for search in _searches(session, f"WHERE h.id IN ({waiting})"):
-        _settle(session, search)
+def settle(session: Session, *, only_staged: bool = False) -> None:
+    """Bring all searches in line with the stored results, or only their steps that a write has
+    just staged. A search of a dataset keeps the dataset's labels."""
+    keys: dict[int, list[str]] = {}
+    for number, key in session.execute(_STAGED) if only_staged else ():
+        keys.setdefault(number, []).append(key)
+    chosen = f"h.id IN ({id_list(keys)})" if only_staged else "true"
+    for search in _searches(session, f"WHERE h.protocol_id IS NOT NULL AND {chosen}"):
+        _settle(session, search, keys.get(search.id))
 
 
-def _settle(session: Session, search: Search) -> None:
-    """Bring the steps in line with the stored results, corrections and retractions included."""
+def _settle(session: Session, search: Search, keys: Sequence[str] | None = None) -> None:
+    """Close what is answered or has failed, and follow corrections and retractions."""
     plan, steps = search.plan, _steps(session, search)
+    if keys is not None:
+        steps = steps.filter(pl.col("key").is_in(keys))
     space = catalog.stored_spaces(session).get(plan.space)
     metric = catalog.stored_metrics(session).get(plan.objectives[0])
     found = read_figures(session, space, metric, plan.protocols, keys=steps["key"].to_list())
@@ -219,6 +276,17 @@ def _settle(session: Session, search: Search) -> None:
                 value=value,
                 **(gone if value is None else told),
             )
+    for step, cause in session.execute(_FAILURES, id=search.id).all():
+        _update(session, search, [step], status="failed", failure=cause, worker=None)
+
+
+def _require_own(session: Session, search: Search) -> None:
+    """A server would pass over the changes to another lab's search without a word."""
+    if not session.execute("SELECT 1 FROM nr_own_search WHERE id = :id", id=search.id).first():
+        raise NotAllowedError(
+            f"The search {quote(search.name)} is another lab's. Only that lab or a curator can "
+            "change it."
+        )
 
 
 def _update(session: Session, search: Search, steps: Any, **values: Any) -> None:

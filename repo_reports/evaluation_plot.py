@@ -1,6 +1,5 @@
 """Learning curves, and true against predicted rank."""
 
-import os
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -9,21 +8,11 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from predictors.base import unit_ranks
-from repo_core.errors import NasrepoError
 from repo_core.graphs import Array
+from repo_reports.plot_files import save
 from repo_reports.plot_style import STYLE
 
-_FORMATS = (".png", ".pdf", ".svg")
 _COLUMNS = 4
-
-
-def checked_plot_path(path: str | os.PathLike[str]) -> Path:
-    path = Path(path).expanduser()
-    if path.suffix.lower() not in _FORMATS:
-        raise NasrepoError(f"A plot's name must end in {', '.join(_FORMATS)}, unlike {path}.")
-    if not path.parent.is_dir():
-        raise NasrepoError(f"{path} cannot be written: its folder does not exist.")
-    return path
 
 
 @rc_context(STYLE)
@@ -55,4 +44,4 @@ def plot_evaluation(
     curves.set_xticks(sizes, [f"{size:,}" for size in sizes])
     curves.minorticks_off()
     curves.legend()
-    figure.savefig(path, dpi=150)
+    save(figure, path)

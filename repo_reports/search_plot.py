@@ -9,6 +9,7 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from repo_core.metrics import Metric
+from repo_reports.plot_files import save
 from repo_reports.plot_style import STYLE
 
 _MANY, _CUT = 20, 0.15
@@ -45,7 +46,7 @@ def plot_search(
         panel.plot(ordered[metric.name], ordered["value"], f"o{line}", ms=4, label="Pareto front")
         panel.set(xlabel=_label(metric), ylabel=_label(first))
         panel.legend()
-    figure.savefig(path, dpi=150)
+    save(figure, path)
 
 
 @rc_context(STYLE)
@@ -62,7 +63,7 @@ def plot_regrets(name: str, means: pl.DataFrame, metrics: Sequence[Metric], path
     measure = _label(metrics[0]) if len(metrics) == 1 else "share of the hypervolume"
     axes.set(title=name, xlabel="queries", ylabel=f"mean regret: {measure}", ylim=(0, None))
     axes.legend()
-    figure.savefig(path, dpi=150)
+    save(figure, path)
 
 
 def _label(metric: Metric) -> str:

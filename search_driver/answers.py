@@ -1,70 +1,263 @@
-"""From a script's JSON answer to a run."""
+"""From a script's answer to a run."""
 
+import re
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from math import isfinite
 from typing import Any
 
-from repo_core.errors import NasrepoError, quote
-from repo_core.metrics import FRACTION, Metric, Metrics, normal_name, read_limit
-from repo_core.outcomes import Outcome
+import numpy as np
 
-PERCENT = "percent"
+from importers.error_rates import accuracy_of
+from importers.experiments import contradicts
+from importers.layout import USUAL_NAMES
+from importers.statuses import STATUS_FIELDS, Status, read_status
+from importers.units import (
+    PERCENT,
+    Accuracies,
+    UnitError,
+    accuracy_advice,
+    accuracy_unit_named,
+    impossible_costs,
+)
+from repo_core.earlier_units import EarlierUnits
+from repo_core.errors import MAX_INTEGER, NasrepoError, quote
+from repo_core.metrics import FRACTION, Metric, Metrics, normal_name, read_limit, require_unit
+from repo_core.outcomes import AS_WRITTEN, Outcome
+from repo_core.protocols import Protocol
+from repo_core.spaces import Space
+
+PRUNED = "the training was stopped early"
+
+_BARE = re.compile(r"[-+]?(\d{1,20}(\.\d*)?(e[-+]?\d\d?)?|nan|inf(inity)?)", re.IGNORECASE)
 
 
-def read_answer(
-    outcome: Outcome, objective: str, metrics: Metrics, unit: str | None
-) -> tuple[Outcome, str | None]:
-    """The outcome with the answer's values, or as a failure; and the unit of its accuracies.
-
-    0.9 may be a diverged run's percent, so the `unit` of a search's first answer holds for all.
-    """
-    answer = {normal_name(name): each for name, each in outcome.environment["answer"].items()}
-    if "value" in answer:
-        answer.setdefault(objective, answer.pop("value"))
-    figures = {
-        metric: each if isinstance(each, list) else [each]
-        for name, each in answer.items()
-        if (metric := metrics.find(name)) and each not in (None, [])
-    }
-    plain = [
-        number
-        for metric, numbers in figures.items()
-        for number in numbers
-        if metric.unit == FRACTION and type(number) in (int, float)
-    ]
-    found = unit or (PERCENT if any(number > 1 for number in plain) else FRACTION)
-    try:
-        curves = {m.name: [_stored(m, each, found) for each in figures[m]] for m in figures}
-        if objective not in curves:
-            raise NasrepoError(f"it has no {objective}, only {', '.join(answer) or 'braces'}")
-        if not isfinite(curves[objective][-1]):
-            raise NasrepoError(f"its {objective} is {curves[objective][-1]}")
-    except NasrepoError as error:
-        return replace(outcome, failure=f"the command's answer is unusable: {error}"), unit
-    others: Mapping[str, Any] = {name: each for name, each in answer.items() if name not in curves}
-    seed = others.get("seed")
-    read = replace(
-        outcome,
-        values={**outcome.values, **{name: curve[-1] for name, curve in curves.items()}},
-        curves={name: curve for name, curve in curves.items() if isinstance(answer[name], list)},
-        seed=seed if type(seed) is int and 0 <= seed < 2**63 else outcome.seed,
-        environment={**outcome.environment, "answer": others},
+def is_answer_field(metrics: Metrics, name: str) -> bool:
+    """Whether an object with this field is an answer, and not a line of a log."""
+    name = normal_name(name)
+    return (
+        name in ("value", *STATUS_FIELDS)
+        or metrics.find(name) is not None
+        or accuracy_of(name) is not None
     )
-    return read, found if plain else unit
 
 
-def _stored(metric: Metric, figure: Any, accuracy_unit: str) -> float:
-    if type(figure) is float and not isfinite(figure):
-        return figure
-    try:
-        value = read_limit(metric, figure)  # text may carry its unit: "93.2%", "4.1ms"
-    except NasrepoError:
-        raise NasrepoError(f"its {metric.name} is {quote(figure)}") from None
-    if metric.unit == FRACTION and accuracy_unit == PERCENT and "%" not in str(figure):
-        value = float(Decimal(str(value)) / 100)
-    if (metric.is_cost and value < 0) or (metric.unit == FRACTION and not 0 <= value <= 1):
-        unit = f" in this search's unit ({accuracy_unit})" * (metric.unit == FRACTION)
-        raise NasrepoError(f"its {metric.name} is {figure}, which cannot be{unit}")
-    return value
+@dataclass
+class _Figure:
+    """One field of an answer: a number, or a curve's."""
+
+    name: str
+    metric: Metric
+    items: list[Any]
+    is_curve: bool
+    is_error: bool
+    unit: str | None
+
+    @property
+    def plain(self) -> list[float]:
+        """The numbers that carry no unit of their own."""
+        return [each for each in self.items if type(each) in (int, float) and isfinite(each)]
+
+
+@dataclass(frozen=True)
+class Read:
+    outcome: Outcome
+    unit: str | None = None
+    """That of its accuracies, if the script wrote any as bare numbers."""
+
+
+@dataclass(frozen=True)
+class AnswerReader:
+    space: Space
+    protocol: Protocol
+    objective: str
+    metrics: Metrics
+    units: Mapping[str, str] = field(default_factory=dict)
+    """By metric, as the user stated them."""
+    habit: str | None = None
+    """The unit of the script's earlier accuracies."""
+    earlier: EarlierUnits = field(default_factory=EarlierUnits)
+    is_rereading: bool = False
+    """The answer was stored before `units` were stated, which so yield to its evident unit."""
+
+    def read(self, outcome: Outcome) -> Read:
+        """The outcome with the answer's values, or as a failure that keeps the answer.
+
+        Raises:
+            UnitError: A figure's unit is in doubt. The answer can be read once it is stated.
+        """
+        answer = {normal_name(name): each for name, each in outcome.environment["answer"].items()}
+        if "value" in answer:
+            answer.setdefault(self.objective, answer.pop("value"))
+        figures = self._figures(answer)
+        stopped = self._stopped(answer, figures)
+        try:
+            if not stopped:
+                self._require_objective(answer, figures)
+            curves, unit = self._curves(figures)
+        except NasrepoError as error:
+            if isinstance(error, UnitError) and not stopped:
+                raise
+            failure = stopped or f"the command's answer is unusable: {error}"
+            return Read(replace(outcome, failure=failure))
+
+        # Of a whole training's list with another length, the points' epochs are unknown.
+        wanted = None if stopped else self.protocol.epochs
+        unplaced = {
+            n for n, f in figures.items() if f.is_curve and wanted not in (None, len(f.items))
+        }
+        placed = [f.metric.name for n, f in figures.items() if f.is_curve and n not in unplaced]
+        others = {n: each for n, each in answer.items() if n not in figures or n in unplaced}
+        kept = {"answer": others, AS_WRITTEN: {name: answer[name] for name in figures}}
+        seed = others.get("seed")
+        read = replace(
+            outcome,
+            values={**outcome.values, **{name: curve[-1] for name, curve in curves.items()}},
+            curves={name: curves[name] for name in placed},
+            seed=seed if type(seed) is int and 0 <= seed <= MAX_INTEGER else outcome.seed,
+            failure=stopped,
+            environment=kept,
+            written_in={
+                each.metric.name: accuracy_unit_named(each.metric, each.unit)
+                for each in figures.values()
+                if each.metric.unit == FRACTION and each.unit and any(each.plain)
+            },
+        )
+        return Read(read, None if stopped else unit)
+
+    def _figures(self, answer: Mapping[str, Any]) -> dict[str, _Figure]:
+        figures = {}
+        for name, value in answer.items():
+            accuracy = None if self.metrics.find(name) else accuracy_of(name)
+            metric = self.metrics.find(accuracy or name)
+            if metric and value not in (None, []) and accuracy not in answer:
+                is_curve = isinstance(value, list)
+                items = [_number(each) for each in (value if is_curve else [value])]
+                unit = self.units.get(metric.name)
+                figure = _Figure(name, metric, items, is_curve, bool(accuracy), unit)
+                if self.is_rereading and unit and metric.unit == FRACTION:
+                    figure.unit = self._accuracies(figure).evident_unit or unit
+                figures[name] = figure
+        return figures
+
+    def _accuracies(self, figure: _Figure) -> Accuracies:
+        accuracies = Accuracies(figure.metric.name, figure.is_error, figure.is_curve)
+        accuracies.add(self.protocol, np.array(figure.plain, float))
+        return accuracies
+
+    def _require_objective(self, answer: Mapping[str, Any], figures: dict[str, _Figure]) -> None:
+        found = [each for each in figures.values() if each.metric.name == self.objective]
+        if not found:
+            raise NasrepoError(f"it has no {self.objective}, only {', '.join(answer) or 'braces'}")
+        if type(value := found[0].items[-1]) is float and not isfinite(value):
+            raise NasrepoError(f"its {found[0].name} is {value}")
+
+    def _stopped(self, answer: Mapping[str, Any], figures: dict[str, _Figure]) -> str | None:
+        """Why it is no whole training under the protocol, if it is not."""
+        for name in STATUS_FIELDS:
+            status = str(answer.get(name))
+            if read_status(status) not in (None, Status.FINISHED):
+                is_pruned = re.search("prun|stop", status.lower())
+                cause = PRUNED if is_pruned else "the training did not finish"
+                return f"{cause}: its {name} is {quote(status, 50)}"
+        for name in ("task", *(name for name, role in USUAL_NAMES.items() if role == "task")):
+            task = answer.get(name)
+            is_name = isinstance(task, str) and task.isprintable() and task.strip()
+            if is_name and contradicts(name, str(task), self.protocol.task):
+                return f"the answer is for {quote(task)}, not the task {self.protocol.task}"
+        if (wanted := self.protocol.epochs) is None:
+            return None
+        names = ("epochs", "epoch", *(n for n, role in USUAL_NAMES.items() if role == "epochs"))
+        counts = {name: _number(answer.get(name)) for name in names}
+        counts = {n: each for n, each in counts.items() if type(each) in (int, float)}
+        lengths = [len(each.items) for each in figures.values() if each.is_curve]
+        if not counts and lengths and max(lengths) < wanted:
+            return (
+                f"the answer's curve has {max(lengths):,} epochs, not the protocol's {wanted:,}; "
+                f'if it is of a whole training, print "epochs": {wanted} with it'
+            )
+        for name, count in counts.items():
+            # An epoch may be counted from 0.
+            if count != wanted and (name, count) != ("epoch", wanted - 1):
+                return f"the answer is after {count:g} epochs, not the protocol's {wanted:,}"
+        return None
+
+    def _curves(self, figures: dict[str, _Figure]) -> tuple[dict[str, list[float]], str | None]:
+        """Each metric's values in its stored unit, and the unit taken for bare accuracies."""
+        unit, doubts = self._settle_accuracies(list(figures.values()))
+        curves = {}
+        for figure in figures.values():
+            try:
+                curves[figure.metric.name] = self._stored(figure)
+            except UnitError as error:
+                doubts.append(str(error))
+        if doubts:
+            raise UnitError("; and ".join(doubts))
+        return curves, unit
+
+    def _settle_accuracies(self, figures: list[_Figure]) -> tuple[str | None, list[str]]:
+        """Give the bare accuracies their unit. One script writes them all in the same."""
+        bare = [f for f in figures if f.metric.unit == FRACTION and f.unit is None and any(f.plain)]
+        for figure in bare:
+            for number in figure.plain:
+                if not 0 <= number <= 100:
+                    raise NasrepoError(f"its {figure.name} is {number}, which cannot be")
+        stated = self.stated_unit
+        beside, doubts = list(map(self._accuracies, bare)), []
+        for figure, accuracies in zip(bare, beside, strict=True):
+            try:
+                figure.unit = accuracies.unit(self.earlier, beside, stated or self.habit)
+            except UnitError as error:
+                doubts.append(f"its {figure.name} {error}")
+        found = {each.unit: each for each in bare if each.unit}
+        if len(found) > 1 or (found and not stated and self.habit not in (None, *found)):
+            said = [f"its {f.name} is {f.plain[-1]} ({unit})" for unit, f in found.items()]
+            if len(found) == 1:
+                said.append(f"its earlier answers were taken for {self.habit}")
+            names = [each.metric.name for each in found.values()]
+            doubts.append(f"{', but '.join(said)}; {', and '.join(map(accuracy_advice, names))}")
+        return stated or next(iter(found), None), doubts
+
+    @property
+    def stated_unit(self) -> str | None:
+        """The one unit that the user gave accuracies, if any. It is evidence for the others."""
+        metrics = [(self.metrics.get(name), unit) for name, unit in self.units.items()]
+        units = {accuracy_unit_named(*each) for each in metrics if each[0].unit == FRACTION}
+        return units.pop() if len(units) == 1 else None
+
+    def _stored(self, figure: _Figure) -> list[float]:
+        metric, values, largest = figure.metric, [], max(figure.plain, default=0)
+        for item in figure.items:
+            if type(item) is float and not isfinite(item):
+                values.append(item)
+                continue
+            try:
+                value = Decimal(str(read_limit(metric, item)))  # text may name its unit: "4.1ms"
+            except NasrepoError:
+                raise NasrepoError(f"its {figure.name} is {quote(item)}") from None
+            is_plain = not isinstance(item, str)
+            if is_plain and figure.unit:
+                value *= require_unit(metric, figure.unit)
+            if metric.unit == FRACTION and is_plain and 1 < value <= 100 and figure.unit != PERCENT:
+                raise UnitError(f"its {figure.name} is {item}; {accuracy_advice(metric.name)}")
+            if (metric.is_cost and value < 0) or (metric.unit == FRACTION and not 0 <= value <= 1):
+                raise NasrepoError(f"its {figure.name} is {item}, which cannot be")
+            wrong, cause = impossible_costs(
+                metric,
+                np.array([float(value)]),
+                self.space,
+                is_stated=bool(figure.unit) or not is_plain,
+                largest=largest,
+            )
+            if wrong.any():
+                raise UnitError(f"its {figure.name}, {item}, {cause}")
+            values.append(float(1 - value if figure.is_error else value))
+        return values
+
+
+def _number(item: Any) -> Any:
+    """A number in quotes carries no unit either. One too large for a float stays text."""
+    if type(item) is int and abs(item) > MAX_INTEGER:
+        return "an enormous number"
+    return float(item) if isinstance(item, str) and _BARE.fullmatch(item) else item

@@ -3,6 +3,7 @@
 import os
 import socket
 from collections.abc import Callable
+from hashlib import sha256
 from itertools import islice
 
 import numpy as np
@@ -69,7 +70,9 @@ def _name(pid: int) -> str:
         namespace = os.stat("/proc/self/ns/pid").st_ino  # noqa: PTH116
     except OSError:
         namespace = 0
-    return f"{socket.gethostname()}/{namespace} {pid} {psutil.Process(pid).create_time():.0f}"
+    # Every lab on a server can read this name.
+    machine = sha256(f"{socket.gethostname()}/{namespace}".encode()).hexdigest()[:16]
+    return f"{machine} {pid} {psutil.Process(pid).create_time():.0f}"
 
 
 def _is_dead(worker: str) -> bool:

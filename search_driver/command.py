@@ -3,6 +3,7 @@
 import fcntl
 import json
 import os
+import re
 import shlex
 import shutil
 import signal
@@ -12,15 +13,21 @@ import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from repo_core.errors import NasrepoError, quote
+from repo_core.metrics import Metrics, normal_name
 from repo_core.outcomes import Outcome
+from search_driver.answers import is_answer_field
 from search_driver.jobs import Job, Oracle
+from search_driver.printed import last_answer
 
 DEFAULT_TIMEOUT = 7 * 24 * 3600.0
 _ANSWER_BYTES, _ERROR_BYTES = 1 << 22, 2000
+# An argument that may be a token: a long word, or a shorter one with letters and digits.
+_SECRET = re.compile(r"(?!-)(.{12,}|(?=.*\d)(?=.*[A-Za-z]).{6,})")
 
 
 @dataclass(frozen=True)
@@ -32,19 +39,24 @@ class Command(Oracle):
     facts: Mapping[str, Any]
     """What the script is told besides the job."""
     timeout: float
+    metrics: Metrics
 
     @classmethod
-    def of(cls, line: str, facts: Mapping[str, Any], timeout: float | None) -> "Command":
+    def of(
+        cls, line: str, facts: Mapping[str, Any], timeout: float | None, metrics: Metrics
+    ) -> "Command":
+        """No message repeats the line, whose arguments may hold a token."""
         try:
             arguments = [os.path.expanduser(each) for each in shlex.split(line)]  # noqa: PTH111
         except ValueError as error:
-            raise NasrepoError(f"The command {quote(line)} cannot be read: {error}.") from None
+            raise NasrepoError(f"The command cannot be read: {error}.") from None
         if not arguments or shutil.which(arguments[0]) is None:
+            program = "".join(arguments[:1]).partition("=")[0]
             raise NasrepoError(
-                f"The command {quote(line)} names no program that can be run here. "
+                f"The command {quote(program)} names no program that can be run here. "
                 "Write it as in command:'python train.py'; no shell is involved."
             )
-        return cls(arguments, Path.cwd(), facts, timeout or DEFAULT_TIMEOUT)
+        return cls(arguments, Path.cwd(), facts, timeout or DEFAULT_TIMEOUT, metrics)
 
     def __call__(self, job: Job) -> Outcome:
         ending = job.file("end")
@@ -54,15 +66,47 @@ class Command(Oracle):
             if not ending.exists():
                 self._run(job, lock.fileno())
         failure, seconds = json.loads(ending.read_text()) if ending.exists() else ("was killed", 0)
-        answer = None if failure else _last_json(_tail(job.file("out"), _ANSWER_BYTES))
+        answer, said = None, ""
+        try:
+            if not failure:
+                output = _tail(job.file("out"), _ANSWER_BYTES)
+                answer = last_answer(output, partial(is_answer_field, self.metrics))
+        except ValueError as error:
+            failure, said = "printed an answer that is not JSON", str(error)
         if answer is None:
-            said = _tail(job.file("err"), _ERROR_BYTES) or _tail(job.file("out"), _ERROR_BYTES)
-            last = f": {quote(said.splitlines()[-1], 300)}" if said else ""
+            said = (
+                said or _tail(job.file("err"), _ERROR_BYTES) or _tail(job.file("out"), _ERROR_BYTES)
+            )
+            last = f": {quote(self._without_private(said.splitlines()[-1]), 300)}" if said else ""
             failure = f"the command {failure or 'printed no JSON answer'}{last}"
-        environment = {"command": self.arguments, "host": socket.gethostname(), "answer": answer}
+        environment = {
+            "answer": answer and json.loads(json.dumps(answer), object_hook=self._public)
+        }
         return Outcome(
             job.spelling, {"train_time": seconds}, {}, job.seed, failure, environment, job.uuid
         )
+
+    def _public(self, fields: dict[str, Any]) -> dict[str, Any]:
+        """A script may echo its arguments, and every lab on a server reads what is stored."""
+        return {
+            name: each if self.metrics.find(normal_name(name)) else self._without_private(each)
+            for name, each in fields.items()
+        }
+
+    def _without_private(self, said: Any) -> Any:
+        if isinstance(said, list):
+            return list(map(self._without_private, said))
+        if not isinstance(said, str):
+            return said
+        words = {word for each in self.arguments[1:] for word in re.split(r"[\s=]", each)}
+        secrets = [
+            each
+            for each in words
+            if _SECRET.fullmatch(each) and not os.path.exists(self.folder / each)  # noqa: PTH110 (a name may be too long)
+        ]
+        for each in sorted([*secrets, socket.gethostname()], key=len, reverse=True):
+            said = re.sub(rf"(?<![\w]){re.escape(each)}(?![\w])", "...", said)
+        return said
 
     def forget(self, job: Job) -> None:
         for path in job.file("").parent.glob(f"{job.uuid}.*"):
@@ -98,13 +142,3 @@ def _tail(path: Path, size: int) -> str:
     with path.open("rb") as file:
         file.seek(max(path.stat().st_size - size, 0))
         return file.read().decode(errors="replace").strip()
-
-
-def _last_json(text: str) -> Any:
-    """The last object that starts a line, or else a number that is the last line."""
-    lines = f"\n{text}"
-    with suppress(ValueError, RecursionError):
-        if "\n{" in lines:
-            return json.JSONDecoder().raw_decode(lines, lines.rindex("\n{") + 1)[0]
-        return {"value": float(lines.rpartition("\n")[2])}
-    return None

@@ -6,7 +6,6 @@ from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from math import isfinite, nan
 from typing import Any
 from uuid import UUID, uuid5
@@ -15,16 +14,17 @@ from repo_core.errors import NasrepoError, quote
 from repo_core.outcomes import Outcome
 from repo_core.plans import Search
 from repo_core.progress import note
-from search_driver.answers import read_answer
+from search_driver.answers import PRUNED
 from search_driver.asking import ask, this_process
 from search_driver.dispatch import WorkerDiedError, Workers
 from search_driver.jobs import Job, Oracle
 from search_driver.problem import Problem
+from search_driver.recorder import Recorder
 from search_driver.standing import show_progress
 
 FAILURES_IN_A_ROW = 5
+_MOST_IN_DOUBT = 3
 _LEASE_SECONDS = 300
-
 Step = dict[str, Any]
 
 
@@ -33,10 +33,13 @@ class Driver:
         self._problem, self._search, self._oracle = problem, search, oracle
         self._store, self._name = problem.repository.search_store, this_process()
         self._failed: list[tuple[Step, str]] = []
+        self._recorder = Recorder(problem, search)
+        self._doubtful: dict[Job, tuple[Step, Outcome]] = {}
 
     def run(self, budget: int, workers: Workers) -> None:
         waiting: deque[Step] = deque()
         running: dict[Future[Outcome], Step] = {}
+        self._recorder.follow_stated_units()
         with self._holding_claims():
             while True:
                 steps = self._store.steps(self._search)
@@ -45,7 +48,10 @@ class Driver:
                 )
                 open_steps = set(steps.filter(status="pending", worker=self._name)["step"])
                 waiting = deque(step for step in waiting if step["step"] in open_steps)
-                if not waiting:
+                # The next answers may settle a doubt. If they do not, the running ones are awaited.
+                if len(self._doubtful) >= _MOST_IN_DOUBT:
+                    waiting.clear()
+                elif not waiting:
                     claim, free = (
                         (self._name, time.time() + _LEASE_SECONDS),
                         workers.count - len(running),
@@ -63,20 +69,21 @@ class Driver:
                     waiting.extend(given.iter_rows(named=True))
                 while waiting and len(running) < workers.count:
                     step = waiting.popleft()
-                    running[workers.submit(self._oracle, self._job(step))] = step
+                    running[self._start(self._job(step), workers)] = step
                 if not running:
                     break
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
                     self._finish(running.pop(future), future)
                 if len(self._failed) >= FAILURES_IN_A_ROW:
                     raise self._give_up()
+        if self._doubtful:
+            raise self._recorder.refusal()
         steps = self._store.steps(self._search)
         if self._failed and "told" not in steps["status"]:
             raise self._give_up()
         if len(steps) < budget:
-            note(
-                f"No untried architecture is left, so the search ends after {len(steps):,} queries."
-            )
+            cause = self._problem.exhaustion() or "No untried architecture is left"
+            note(f"{cause}, so the search ends after {len(steps):,} queries.")
         if elsewhere := (steps["status"] == "pending").sum():
             note(f"{elsewhere:,} proposals are still with other workers.")
 
@@ -85,42 +92,40 @@ class Driver:
         uuid = str(uuid5(UUID(self._search.uuid), name))
         return Job(uuid, step["step"], step["spelling"], step["key"], self._search.plan.seed)
 
+    def _start(self, job: Job, workers: Workers) -> Future[Outcome]:
+        if (kept := self._recorder.kept(job)) is None:
+            return workers.submit(self._oracle, job)
+        answered: Future[Outcome] = Future()
+        answered.set_result(kept)
+        return answered
+
     def _finish(self, step: Step, future: Future[Outcome]) -> None:
-        problem, search, job = self._problem, self._search, self._job(step)
+        job = self._job(step)
         try:
-            outcome = self._read(future.result())
+            outcome = future.result()
         except WorkerDiedError as error:
             outcome = Outcome(job.spelling, {"train_time": 0}, failure=str(error), uuid=job.uuid)
-        assert search.plan.lab and search.protocol
-        source = f"search {search.name}, step {job.step}"
-        problem.repository.record(
-            problem.space, search.plan.lab, search.protocol, [outcome], source
-        )
-        objective = search.plan.objectives[0]
+        if self._record(step, outcome):
+            for step, outcome in list(self._doubtful.values()):
+                self._record(step, outcome)
+
+    def _record(self, step: Step, answered: Outcome) -> bool:
+        """Whether it could be stored."""
+        job, objective = self._job(step), self._search.plan.objectives[0]
+        if (outcome := self._recorder.record(job, answered)) is None:
+            self._doubtful[job] = step, answered
+            return False
+        self._doubtful.pop(job, None)
         if outcome.failure or not isfinite(outcome.values.get(objective, nan)):
             cause = outcome.failure or f"the training gave no {objective}"
-            self._store.fail(search, [job.step], cause)
-            self._failed.append((step, cause))
+            self._store.fail(self._search, [job.step], cause)
             note(f"Step {job.step} failed: {cause}")
+            if not cause.startswith(PRUNED):  # a script may well prune many in a row
+                self._failed.append((step, cause))
         else:
             self._failed.clear()
         self._oracle.forget(job)
-
-    def _read(self, outcome: Outcome) -> Outcome:
-        if outcome.environment.get("answer") is None:
-            return outcome
-        problem, plan = self._problem, self._search.plan
-        metrics = problem.repository.known_metrics()
-        outcome, unit = read_answer(outcome, plan.objectives[0], metrics, plan.accuracy_unit)
-        if unit != plan.accuracy_unit:
-            self._search = self._store.open(
-                self._search.name,
-                replace(plan, accuracy_unit=unit),
-                problem.space,
-                problem.metrics[0],
-                self._search.protocol,
-            )
-        return outcome
+        return True
 
     def _give_up(self) -> NasrepoError:
         """The fault is probably not the architectures', so each gets a second chance."""

@@ -51,8 +51,9 @@ def open_oracle(
     if kind == "command":
         plan, protocol = stated_plan(repository, request)
         facts = {name: getattr(protocol, name) for name in ("task", "epochs", "recipe")}
-        script = Command.of(rest, {"space": plan.space, **facts}, read_duration(timeout))
-        return plan, protocol, script
+        metrics = repository.known_metrics()
+        script = Command.of(rest, {"space": plan.space, **facts}, read_duration(timeout), metrics)
+        return replace(plan, oracle=kind), protocol, script
     if request.protocol or timeout is not None:
         raise NasrepoError(
             f"The oracle {kind} takes no --protocol or --timeout: its recipe settles both. "
@@ -64,7 +65,7 @@ def open_oracle(
         network = {"shape": list(design.shape), "settings": dict(design.settings)}
     else:
         labeller, network = _supernet(repository, rest, request, data_dir), None
-    plan = replace(_labelling_plan(repository, request, labeller), network=network)
+    plan = replace(_labelling_plan(repository, request, labeller), oracle=oracle, network=network)
     return plan, labeller.protocol, Labelling(labeller)
 
 

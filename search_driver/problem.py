@@ -7,12 +7,14 @@ import numpy as np
 import polars as pl
 
 from predictors.base import Predictor
+from repo_core.costs import costs_differ
 from repo_core.datasets import Dataset
 from repo_core.errors import NasrepoError
 from repo_core.graphs import Array
 from repo_core.identity import BATCH_SIZE, identify
 from repo_core.metrics import Metric
 from repo_core.plans import Plan
+from repo_core.progress import note
 from repo_core.repository import Repository
 from repo_core.sampling import leanest_twins
 from repo_core.spaces import Space
@@ -48,6 +50,7 @@ class Problem:
         known, self.progress = self.repository.known_metrics(), self.repository.progress
         self.metrics = [known.get(name) for name in self.plan.objectives]
         self.signs = np.array([1 if metric.higher_is_better else -1 for metric in self.metrics])
+        self._noted: set[str] = set()
         self._measures = {metric.name: self._measure(metric) for metric in self.metrics[1:]}
         self.limits = [
             Limit(name, self._required(known.get(name)), bound)
@@ -82,6 +85,16 @@ class Problem:
         """Whether a spelling that an estimated size let through does meet that limit."""
         built = [limit for limit in self.limits if isinstance(limit.measure, Built)]
         return not excess(built, [spelling])[0]
+
+    def exhaustion(self) -> str | None:
+        """Why no proposal is left, if a limit that needs stored figures may be the cause."""
+        stored = [limit.metric for limit in self.limits if isinstance(limit.measure, Stored)]
+        if not stored or self.dataset:
+            return None
+        return (
+            f"No untried network has a known {' and '.join(stored)} within the limit. That cannot "
+            f"be computed for {self.space.name}, and is known only where it was imported"
+        )
 
     def with_objectives(self, rows: pl.DataFrame, *, exact: bool = True) -> pl.DataFrame:
         """Add a column for each further objective to rows that have a `value`."""
@@ -131,9 +144,27 @@ class Problem:
             kindred = self.repository.kindred_protocols(self.space, metric, protocols)
             protocols = [name for name in kindred if name in protocols] or kindred
         rows = self.repository.figures(self.space, metric, protocols, pooled=False)
+        if metric.is_cost and self.plan.lab and len(rows):
+            rows = self._with_own_costs(metric, protocols, rows)
         if not metric.is_cost:
             rows = rows.with_columns(pl.col("value").mean().over("key"))
         return Stored(rows) if len(rows) else self.computed.get(metric.name, Stored(rows))
+
+    def _with_own_costs(
+        self, metric: Metric, protocols: Sequence[str], rows: pl.DataFrame
+    ) -> pl.DataFrame:
+        """Labs count and time in their own ways, so the searching lab's figures come first."""
+        labs = [str(self.plan.lab)]
+        own = self.repository.figures(self.space, metric, protocols, labs=labs, pooled=False)
+        both = rows.join(own, on="spelling")
+        differing = both.filter(costs_differ(metric, pl.col("value"), pl.col("value_right")))
+        if len(differing) and metric.name not in self._noted:
+            self._noted.add(metric.name)
+            note(
+                f"Other labs state another {metric.name} for {len(differing):,} spellings. The "
+                f"search goes by those of {self.plan.lab}."
+            )
+        return rows.update(own, on="spelling")
 
     def _required(self, metric: Metric) -> Measure:
         measure = self._measure(metric)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from importers.summary import ImportSummary
 from repo_core.graphs import Array
 from repo_core.plans import Search
 from search_driver.pareto import front
@@ -30,6 +31,8 @@ class SearchResult:
     rank: int | None = None
     """Among the `out_of` rows of the dataset, where that is the oracle."""
     out_of: int | None = None
+    imported: ImportSummary | None = field(default=None, repr=False)
+    """After `tell`: how the results were read, and what was left out or replaced."""
 
 
 def standing(problem: Problem, search: Search, steps: pl.DataFrame) -> SearchResult:

@@ -20,5 +20,7 @@ elif mode == "broken" or (mode == "moody" and job["step"] == 2):
 elif mode == "moody" and job["step"] == 3:
     time.sleep(60)
 elif mode == "moody" and job["step"] in (5, 6, 7):
-    answer = {5: "done", 6: {"valid_accuracy": float("nan")}, 7: {"valid_accuracy": 7}}[job["step"]]
+    answer = {5: "done", 6: {"valid_accuracy": float("nan")}, 7: {"valid_accuracy": 700}}[
+        job["step"]
+    ]
 print(json.dumps(answer, indent=2 if mode == "percent" else None))

@@ -7,7 +7,7 @@ import pytest
 
 import nasrepo
 from nasrepo import NasrepoError
-from tests.samples import A_TWIN, A, B, synthetic_results, write
+from tests.samples import A_TWIN, MACRO, A, B, synthetic_results, write
 
 NEW = "search create s --space nasbench201 --task cifar10 --lab a"
 FRESH = {"space": "nasbench201", "task": "cifar10", "lab": "a"}
@@ -109,3 +109,25 @@ def test_sixteen_workers_ask_and_tell_at_once(repo, location):
         list(pool.map(work, range(16)))
     assert statuses(repo) == ["told"] * 32
     assert repo.sql("SELECT count(*), count(DISTINCT key) FROM results").row(0) == (32, 32)
+
+
+def test_a_limit_on_an_unknown_size_is_named_as_the_cause(lite):
+    space = lite.add_space(MACRO).name
+    known = lite.sample(space, 3).select(arch="spelling", valid_accuracy=0.9, params=5000)
+    lite.import_table(known, lab="a", task="cifar10", space=space)
+    lite.create_search("s", lab="a", max={"params": 10_000})
+    with pytest.raises(NasrepoError, match="No untried network has a known params"):
+        lite.ask("s")
+
+
+@pytest.mark.parametrize("name", ["figure.png", "paper.pdf", "logo.svg"])
+def test_a_plot_replaces_only_its_own_file(lite, bare_shell, name):
+    lite.create_search("s", space="nasbench201", task="t", lab="a")
+    lite.tell("s", {lite.ask("s")["spelling"][0]: 0.9})
+    line = f"--db {lite.location} search status s --plot {name}"
+    Path(name).write_text("precious")
+    assert "--overwrite" in bare_shell.error(line)
+    assert Path(name).read_text() == "precious"
+    bare_shell(f"{line} --overwrite")
+    bare_shell(line)
+    assert Path(name).stat().st_size > 1000

@@ -57,9 +57,12 @@ def test_answers_become_runs_and_the_test_figure_has_no_say(repo, shell):
 
 
 def test_percent_curves_and_other_fields(lite, bare_shell):
-    values = [
-        step["value"] for step in bare_shell.rows(f"--db {lite.location} {run('percent', 3)}")
-    ]
+    line = f"--db {lite.location} {run('percent', 3)}"
+    assert "0.9 (fraction), but its earlier answers were taken for percent" in bare_shell.error(
+        line
+    )
+    values = [step["value"] for step in bare_shell.rows(f"{line} --unit valid_accuracy=percent")]
+    assert len(Path("calls").read_text().split()) == 3
     assert values[1] == 0.009
     assert 0.5 < values[2] < 1
     assert lite.sql("SELECT value FROM curves WHERE epoch = 1")["value"].to_list() == [0.1, 0.1]
@@ -74,8 +77,7 @@ def test_failing_hanging_and_garbled_answers_are_recorded(lite, bare_shell):
         None,
         "the command printed no JSON answer: '\"done\"'",
         "the command's answer is unusable: its valid_accuracy is nan",
-        "the command's answer is unusable: its valid_accuracy is 7, which cannot be in this "
-        "search's unit (fraction)",
+        "the command's answer is unusable: its valid_accuracy is 700, which cannot be",
         None,
     ]
     assert len(lite.sql("SELECT DISTINCT run FROM results WHERE status = 'failed'")) == 5
