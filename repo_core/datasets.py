@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from repo_core import catalog, dataset_sources, labels, tables
+from repo_core.costs import note_disagreeing
 from repo_core.database import Database, Session
 from repo_core.errors import NasrepoError, quote, require_at_least, unknown
 from repo_core.metrics import Metric
@@ -92,6 +93,7 @@ def _labelled(
         progress("Reading results", done, len(parts))
         values = labels.read_values(session, scope, architectures)
         labels.note_offsets(scope, values)
+        note_disagreeing(scope, values)
         rows = labels.per_spelling(values)
         if per == "architecture":
             rows = labels.per_architecture(scope, rows)

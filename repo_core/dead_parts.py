@@ -6,7 +6,6 @@ import numpy as np
 import polars as pl
 
 from repo_core.graphs import ABSENT, INPUT, OUTPUT, SHARED_OPERATIONS, Graphs
-from repo_core.identity import canonical_graphs
 from repo_core.spaces.base import Diagram, Space
 
 _DEAD = dict.fromkeys(("spelling", "place", "operation"), pl.String)
@@ -29,7 +28,8 @@ def dead_operations(space: Space, spellings: Sequence[str]) -> pl.DataFrame:
 
 def parameter_counts(space: Space, spellings: Sequence[str]) -> pl.DataFrame:
     """Of each spelling's standard network, as written and pruned. No rows if the space has none."""
-    costs = space.costs(canonical_graphs(space, spellings))
+    # In the order as written, on which NAS-Bench-101's sharing of channels depends.
+    costs = space.costs(space.parse(spellings).graphs)
     if costs.shape[1] == 0:
         return pl.DataFrame(schema=_PARAMETERS)
     columns = [list(spellings), space.parameters(spellings), costs[:, 0]]

@@ -32,7 +32,7 @@ def read_figures(
     if labs:
         coverage = coverage.filter(pl.col("lab").is_in(labs))
     scope = Scope(space, metric, coverage, where)
-    architectures = None if keys is None else _ids(session, keys)
+    architectures = None if keys is None else architecture_ids(session, keys)
     values = labels.read_values(session, scope, architectures) if len(coverage) else coverage
     if values.is_empty():
         return pl.DataFrame(schema=FIGURE)
@@ -54,7 +54,7 @@ def kindred_protocols(
     return sorted(names, key=lambda name: name not in protocols)
 
 
-def _ids(session: Session, keys: Sequence[str]) -> list[int]:
+def architecture_ids(session: Session, keys: Sequence[str]) -> list[int]:
     table = tables.architecture
     parts = (keys[at : at + _KEYS_A_QUERY] for at in range(0, len(keys), _KEYS_A_QUERY))
     queries = (select(table.c.id).where(table.c.key.in_(part)) for part in parts)

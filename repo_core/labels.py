@@ -16,6 +16,7 @@ COLUMNS = {
     "spelling": pl.String,
     "spelling_id": pl.Int64,
     "protocol_id": pl.Int64,
+    "lab_id": pl.Int64,
     "run_id": pl.Int64,
     "import_id": pl.Int64,
     "value": pl.Float64,
@@ -65,7 +66,9 @@ def parts(session: Session) -> list[range | None]:
 
 def per_spelling(values: pl.DataFrame) -> pl.DataFrame:
     """key, spelling, spelling_id, value and the number of `runs` behind it."""
-    return _means(values, "spelling_id", "runs").drop("protocol_id", "run_id", "import_id")
+    return _means(values, "spelling_id", "runs").drop(
+        "protocol_id", "lab_id", "run_id", "import_id"
+    )
 
 
 def per_architecture(

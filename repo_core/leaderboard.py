@@ -5,13 +5,17 @@ from collections.abc import Iterator, Mapping, Sequence
 import polars as pl
 
 from repo_core import labels
-from repo_core.database import Session
-from repo_core.metrics import read_limit
+from repo_core.costs import note_disagreeing
+from repo_core.database import Session, id_list
+from repo_core.figures import architecture_ids
+from repo_core.metrics import COUNT, read_limit
 from repo_core.patterns import Pattern, matching
+from repo_core.progress import inform, note
 from repo_core.selection import Scope, cost_scope
 
 _FIRST_CANDIDATES = 2_000
 _MOST_CANDIDATES = 50_000
+_LABS_NAMED = 5
 _ARCHITECTURE = """(
     SELECT s.architecture_id FROM nr_run r JOIN nr_spelling s ON s.id = r.spelling_id
     WHERE r.id = m.run_id)"""
@@ -24,7 +28,7 @@ def top(
     limits: Mapping[str, str | float],
     contains: Sequence[str] = (),
 ) -> pl.DataFrame:
-    """rank, key, spelling, value, runs, spellings and each limited metric."""
+    """rank, key, spelling, value, runs, spellings, each limited metric, and `failed` if any did."""
     patterns = [Pattern.read(scope.space, text) for text in contains]
     costs = [cost_scope(session, scope, name) for name in limits]
     bounds = [read_limit(c.metric, limit) for c, limit in zip(costs, limits.values(), strict=True)]
@@ -37,8 +41,9 @@ def top(
             architectures = matching(session, scope.space, patterns, architectures)
         values = labels.read_values(session, scope, architectures)
         spellings = allowed = labels.per_spelling(values)
-        for cost, bound in zip(costs, bounds, strict=True):
-            measured = _costs(session, cost, architectures)
+        stated = [_stated(session, cost, scope, architectures) for cost in costs]
+        for cost, rows, bound in zip(costs, stated, bounds, strict=True):
+            measured = _for_a_limit(cost, rows)
             allowed = allowed.join(measured.filter(pl.nth(1) <= bound), on="spelling_id")
         shown = allowed
         if costs and not scope.metric.is_cost:
@@ -51,13 +56,54 @@ def top(
         ):
             break
 
+    _caption(scope)
     labels.note_offsets(scope, values)
+    note_disagreeing(scope, values.filter(pl.col("key").is_in(best["key"].implode())))
+    # A limit's figures bear on the rows shown, and on those that they kept out.
+    bears = spellings
+    if len(best) == count:
+        bears = spellings.filter(
+            pl.col("key").is_in(best["key"].implode())
+            | (sign * pl.col("value") <= sign * best["value"][-1])
+        )
+    for cost, rows in zip(costs, stated, strict=True):
+        rows = rows.join(bears["spelling_id", "spelling"], on="spelling_id")
+        note_disagreeing(cost, rows, f"A limit goes by {_whose(scope, rows)}.")
     figures = allowed.drop("key", "spelling", "value", "runs")
-    return best.join(figures, on="spelling_id", maintain_order="left").select(
+    ranked = best.join(figures, on="spelling_id", maintain_order="left").select(
         pl.col("value").rank("min", descending=sign < 0).cast(pl.Int64).alias("rank"),
         *("key", "spelling", "value", "runs", "spellings"),
         *figures.columns[1:],
     )
+    return _with_failures(session, scope, ranked)
+
+
+def _caption(scope: Scope) -> None:
+    labs = scope.names("lab")
+    inform(
+        f"{scope.metric.name} ({scope.metric.unit}) of {scope.space.name} under "
+        f"{' and '.join(scope.names('protocol'))}, from "
+        f"{', '.join(labs) if len(labs) <= _LABS_NAMED else f'{len(labs)} labs'}:"
+    )
+
+
+def _with_failures(session: Session, scope: Scope, ranked: pl.DataFrame) -> pl.DataFrame:
+    """A mean of the runs that survived flatters a network, so the others are counted beside it."""
+    conditions = [
+        scope.condition("space", "protocol", "lab"),
+        "failure IS NOT NULL",
+        f"architecture_id IN ({id_list(architecture_ids(session, ranked['key'].to_list()))})",
+    ]
+    query = labels.results_query("key, count(DISTINCT run_id) AS failed", conditions, None)
+    failed = session.frame(f"{query} GROUP BY key", {"key": pl.String, "failed": pl.Int64})
+    if failed.is_empty() or "failed" in ranked.columns:
+        return ranked
+    note(
+        f"{failed['failed'].sum():,} runs of these networks failed, as the column `failed` shows. "
+        "Each value is the mean of the other runs."
+    )
+    counted = ranked.join(failed, on="key", how="left", maintain_order="left")
+    return counted.with_columns(pl.col("failed").fill_null(0))
 
 
 def _candidates(
@@ -99,15 +145,36 @@ def _measured(scope: Scope) -> str:
     return f"{rows} AND {protocol} IN ({scope.ids('protocol')})"
 
 
-def _costs(session: Session, cost: Scope, architectures: set[int] | None) -> pl.DataFrame:
-    """Each spelling's figure. Where protocols disagree, the highest must meet the limit."""
-    query = labels.values_query(cost, "spelling_id, protocol_id, value", architectures)
-    query = f"""
-        SELECT spelling_id, max(value) AS value FROM (
-            SELECT spelling_id,
-                   CASE WHEN min(value) = max(value) THEN min(value) ELSE avg(value) END AS value
-            FROM ({query}) v GROUP BY spelling_id, protocol_id
-        ) v GROUP BY spelling_id"""
-    found = session.frame(query, {"spelling_id": pl.Int64, "value": pl.Float64})
+def _stated(
+    session: Session, cost: Scope, ranked: Scope, architectures: set[int] | None
+) -> pl.DataFrame:
+    """A limited metric's values, and whether each `is_own`: by a lab whose results are ranked."""
+    schema = dict.fromkeys(("spelling_id", "protocol_id", "lab_id"), pl.Int64)
+    query = labels.values_query(cost, f"{', '.join(schema)}, value", architectures)
+    rows = session.frame(query, schema | {"value": pl.Float64})
+    return rows.with_columns(is_own=pl.col("lab_id").is_in(set(ranked.coverage["lab_id"])))
+
+
+def _whose(ranked: Scope, rows: pl.DataFrame) -> str:
+    if rows["is_own"].all() or not rows["is_own"].any():
+        return "the highest count or protocol"
+    return f"the figures of {' and '.join(ranked.names('lab'))} where there are any"
+
+
+def _for_a_limit(cost: Scope, rows: pl.DataFrame) -> pl.DataFrame:
+    """Each spelling's figure, from the ranked labs if they have one.
+
+    Measurements are averaged. Where counts or protocols disagree, the highest must meet the limit.
+    """
+    value = pl.col("value")
+    mean = pl.when(value.min() == value.max()).then(value.min()).otherwise(value.mean())
+    if cost.metric.is_cost:
+        rows = rows.filter(pl.col("is_own") == pl.col("is_own").max().over("spelling_id"))
+    found = (
+        rows.group_by("spelling_id", "protocol_id")
+        .agg(value.max() if cost.metric.unit == COUNT else mean)
+        .group_by("spelling_id")
+        .agg(value.max())
+    )
     clashes = cost.metric.name in ("rank", "key", "spelling", "value", "runs", "spellings")
     return found.rename({"value": cost.metric.name + "_" * clashes})

@@ -63,9 +63,12 @@ class Board:
     def _prices(self) -> tuple[pl.Series, str]:
         """Each label's cost and its origin. All share one, as protocols build different sizes."""
         rows, offers = self._labels.select("spelling_id"), []
+        labs = {each.lab for each in self.series}  # their own costs come before other labs'
         for protocol in dict.fromkeys(each.protocol for each in self.costs):
-            own = pl.concat(each.spellings for each in self.costs if each.protocol == protocol)
-            stated = own.group_by("spelling_id").agg(pl.mean("value"))
+            series = [each for each in self.costs if each.protocol == protocol]
+            figures = pl.concat(s.spellings.with_columns(is_own=s.lab in labs) for s in series)
+            figures = figures.filter(pl.col("is_own") == pl.col("is_own").max().over("spelling_id"))
+            stated = figures.group_by("spelling_id").agg(pl.mean("value"))
             stated = rows.join(stated, on="spelling_id", how="left", maintain_order="left")
             offers.append((stated["value"], f"as stated under {protocol}"))
         for offer in offers:

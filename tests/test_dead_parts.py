@@ -3,6 +3,9 @@
 import polars as pl
 import pytest
 
+import nasrepo
+from repo_core.dead_parts import parameter_counts
+from repo_core.spaces import SPACES
 from tests.conftest import Shell
 from tests.samples import A_WASTEFUL, MACRO, A, B, cell
 
@@ -57,3 +60,9 @@ def test_show_covers_the_spelling_asked_for_and_the_stored_one(lite):
     assert "1,045,466 as written, 316,346 pruned" in asked
     assert "dead" not in stored
     assert "316,346 as written, 316,346 pruned" in stored
+
+
+def test_a_cell_without_dead_parts_has_one_count():
+    space = SPACES["nasbench101"]
+    counts = parameter_counts(space, nasrepo.sample(space.name, 300)["spelling"].to_list())
+    assert counts["as_written"].equals(counts["pruned"])
