@@ -78,6 +78,7 @@ class Recorder:
                     "stay as they are. If they are in the wrong unit, retract them."
                 )
             self._remember(str(reader.stated_unit))
+
     def refusal(self) -> NasrepoError:
         name = self._search.name
         causes = "".join(f"\n  step {job.step}: {cause}" for job, cause in self._doubts.items())
