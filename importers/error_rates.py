@@ -2,6 +2,8 @@
 
 import re
 
+from repo_core.metrics import Metrics, normal_name
+
 _ERROR = {"err", "error", "miss", "misclassification"}
 _SPLITS = {
     **dict.fromkeys(("test", "testing"), "test"),
@@ -40,6 +42,11 @@ def accuracy_of(name: str) -> str | None:
     if not splits and not words & {"top1", "rate"}:
         return None
     return f"{'best_' if 'best' in words else ''}{splits.pop() if splits else 'test'}_accuracy"
+
+
+def mirrored_accuracy(name: str, metrics: Metrics) -> str | None:
+    """Like `accuracy_of`, but a lab's own metric of this name is no error rate."""
+    return None if metrics.find(normal_name(name)) else accuracy_of(name)
 
 
 def error_name(accuracy: str) -> str:

@@ -5,15 +5,16 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from importers.layout import USUAL_NAMES, Layout
+from importers.layout import Layout
 from importers.numbers import is_missing, whole_numbers
 from importers.problems import Problems
+from importers.protocol_fields import EPOCHS_FIELDS, TASK_FIELDS, are_other_epochs, is_other_task
 from importers.settings import ColumnSettings
 from repo_core.errors import NasrepoError, quote
 from repo_core.identity import BATCH_SIZE
 from repo_core.metrics import normal_name
 from repo_core.progress import silent
-from repo_core.protocols import chance, task_name
+from repo_core.protocols import task_name
 from repo_core.spool import Spool
 
 
@@ -21,8 +22,7 @@ def _any_word(words: str) -> re.Pattern[str]:
     return re.compile(rf"(^|[^a-z])({'|'.join(words.split())})s?($|[^a-z])")
 
 
-_PROTOCOL = {name: role for name, role in USUAL_NAMES.items() if role in ("task", "epochs")}
-_PROTOCOL |= {"task": "task", "epochs": "epochs", "epoch": "epochs"}
+_PROTOCOL = dict.fromkeys(TASK_FIELDS, "task") | dict.fromkeys(EPOCHS_FIELDS, "epochs")
 # How trackers and nested JSON head a training's settings.
 _PREFIX = re.compile(r"^((h?params?|config|args|hp|user_attrs|tags)[._/])+")
 # What a training is set up by, or how far it has come.
@@ -126,19 +126,13 @@ def _check_protocol(
         if len(rows) > 1:
             raise _refusal(layout, at, _differing(rows), role)
         stated, (line, text) = getattr(contexts[context], role), rows["line", "text"].row(0)
-        if stated is not None and contradicts(normal_name(header), text, stated):
+        if stated is not None and (
+            is_other_task(text, stated)
+            if role == "task"
+            else are_other_epochs(normal_name(header), int(text), stated)
+        ):
             found = f"row {line} has {quote(text)}, but would be stored with the {role} {stated}"
             raise _refusal(layout, at, found, role)
-
-
-def contradicts(name: str, text: str, stated: str | int) -> bool:
-    """Whether the `text` of a field is another task, or number of epochs, than the `stated`."""
-    if isinstance(stated, int):  # epochs are often counted from 0
-        return int(text) != stated and (not name.endswith("epoch") or int(text) != stated - 1)
-    task = task_name(text[:100])
-    is_known = chance(task) is not None and chance(stated) is not None
-    # imagenet16 and imagenet16-120 are one task.
-    return is_known and task.partition("-")[0] != stated.partition("-")[0]
 
 
 def _split_rows(column: pl.DataFrame, *, is_setting: bool) -> pl.DataFrame:

@@ -10,6 +10,7 @@ import polars as pl
 
 from importers import error_rates, tuples
 from importers.problems import Problems
+from importers.protocol_fields import OTHER_EPOCHS_NAMES, OTHER_TASK_NAMES
 from importers.row_choice import RowChoice
 from importers.settings import ColumnSettings, Settings
 from importers.statuses import STATUS_FIELDS
@@ -32,8 +33,8 @@ _SPELLING_COLUMNS = (
 _ROW_SETTINGS = ("name", "task", "epochs", "recipe", "seed", *STATUS_FIELDS, "lab")
 # What people also call those. Each is read where neither an option nor another column says it.
 USUAL_NAMES = {
-    **dict.fromkeys(("dataset", "data_set", "dataset_name", "task_name"), "task"),
-    **dict.fromkeys(("num_epochs", "n_epochs", "max_epochs", "total_epochs"), "epochs"),
+    **dict.fromkeys(OTHER_TASK_NAMES, "task"),
+    **dict.fromkeys(OTHER_EPOCHS_NAMES, "epochs"),
     "random_seed": "seed",
     **dict.fromkeys(("finished", "completed"), "state"),
     **{f"{of}_{name}": "state" for of in ("run", "trial", "job") for name in ("status", "state")},
@@ -215,9 +216,9 @@ def _meanings(
 
 def _as_error(own: ColumnSettings, header: str, metrics: Metrics) -> ColumnSettings:
     """Whether it is named `test_error`, or headed so and named `test_accuracy`."""
-    metric = metrics.find(own.target)
-    if metric is None and (accuracy := error_rates.accuracy_of(own.target)):
+    if accuracy := error_rates.mirrored_accuracy(own.target, metrics):
         return replace(own, target=accuracy, error=True)
+    metric = metrics.find(own.target)
     is_accuracy = metric is not None and metric.unit == FRACTION and metric.higher_is_better
     is_own_name = error_rates.is_error_rate(own.target)
     return replace(own, error=is_accuracy and not is_own_name and error_rates.is_error_rate(header))

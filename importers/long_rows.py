@@ -2,13 +2,13 @@
 
 import polars as pl
 
-from importers.error_rates import accuracy_of, error_name
+from importers.error_rates import error_name, mirrored_accuracy
 from importers.layout import Layout, ValueColumn
 from importers.numbers import is_missing, whole_numbers
 from importers.problems import Problems
 from importers.settings import MAX_EPOCHS, ColumnSettings, Settings
 from repo_core.errors import NasrepoError, quote
-from repo_core.metrics import Metrics, normal_name, require_unit
+from repo_core.metrics import Metrics, require_unit
 
 _MAX_KINDS = 1000
 # As `results` names a run: DIGEST/LAB/PROTOCOL/REPLICATE.
@@ -58,7 +58,7 @@ class LongRows:
 
     def _kind(self, line: int, name: str, stated_unit: str) -> int | None:
         try:
-            accuracy = None if self._metrics.find(normal_name(name)) else accuracy_of(name)
+            accuracy = mirrored_accuracy(name, self._metrics)
             metric, units = self._metrics.get(accuracy or name), self._settings.units
             unit = stated_unit or units.get(metric.name)
             if unit is not None:

@@ -68,13 +68,13 @@ def naming_advice(layout: Layout) -> str:
 def _guess(header: str, headers: list[str]) -> str | dict[str, Any]:
     name = normal_name(header)
     found = next((metric for pattern, metric in _METRICS.items() if re.search(pattern, name)), None)
-    if error_rates.is_error_rate(header) and re.search(r"std|(^|_)se_|m[as]e|squared|abs", name):
+    as_error = error_rates.is_error_rate(header)
+    if as_error and re.search(r"std|(^|_)se_|m[as]e|squared|abs", name):
         return "ignore"
-    if error_rates.is_error_rate(header) and not (found or "").endswith("accuracy"):
+    if as_error and not (found or "").endswith("accuracy"):
         found = "train_accuracy" if "train" in name else "test_accuracy"
     if found is None or (found.endswith("accuracy") and error_rates.is_top_k(name)):
         return "ignore"
-    as_error = error_rates.is_error_rate(header)
     guess: dict[str, Any] = {"metric": error_rates.error_name(found) if as_error else found}
     if re.search("curve|history", name):
         guess["curve"] = True

@@ -215,17 +215,16 @@ class Numbers:
         if self._is_accuracy:
             most = 1 / require_unit(metric, self.unit)
             self._refuse(rows.filter(VALUE > 1), f"is out of range (0 to {most:f} as {self.unit})")
-        if guessed and self._is_accuracy and self.unit == PERCENT and self._largest <= 100:
+        shows_percent = self._is_accuracy and ((self._largest or 0) > 1 or self._has_percent_sign)
+        if guessed and shows_percent and self._largest <= 100:
             written = pl.col("written")
             small = rows.filter(written.is_between(0, 1, "right"), ~pl.col("percent"))
             strays = self.accuracies.strays(small["task"].to_list(), small["written"].to_numpy())
-            if self._largest > 1 or self._has_percent_sign:
-                self._refuse(
-                    small.filter(strays),
-                    f"looks like a fraction, but row {self._largest_line} has {self._largest:g}, "
-                    "so the column seems mixed; fix it, or settle it with "
-                    f"--unit {metric.name}=percent",
-                )
+            self._refuse(
+                small.filter(strays),
+                f"looks like a fraction, but row {self._largest_line} has {self._largest:g}, so "
+                f"the column seems mixed; fix it, or settle it with --unit {metric.name}=percent",
+            )
         wrong, cause = units.impossible_costs(
             metric,
             rows["value"].to_numpy(),

@@ -93,7 +93,7 @@ class Accuracies:
         Args:
             earlier: The units of the lab's earlier results.
             beside: The source's other accuracies.
-            habit: The unit that this very script or format is known to write.
+            habit: The unit that this very script is known to write.
 
         Raises:
             UnitError: There is evidence for both.

@@ -9,11 +9,11 @@ from typing import Any
 
 import polars as pl
 
-from importers.error_rates import accuracy_of
+from importers.error_rates import mirrored_accuracy
 from predictors.base import Predictor
 from repo_core.datasets import Dataset
 from repo_core.errors import NasrepoError, quote, require_at_least
-from repo_core.metrics import normal_name, require_unit
+from repo_core.metrics import require_unit
 from repo_core.plans import Plan, Search
 from repo_core.progress import note
 from repo_core.protocols import checked_name
@@ -149,7 +149,7 @@ def _answer_units(repository: Repository, plan: Plan, units: Mapping[str, str]) 
         raise NasrepoError("--unit is for a command's answers. Leave it out with this oracle.")
     metrics, found = repository.known_metrics(), {}
     for name, unit in units.items():
-        metric = metrics.find(normal_name(name)) or metrics.get(accuracy_of(name) or name)
+        metric = metrics.get(mirrored_accuracy(name, metrics) or name)
         require_unit(metric, unit.strip())
         found[metric.name] = unit.strip()
     return found

@@ -17,6 +17,11 @@ def costs_differ(metric: Metric, first: pl.Expr, second: pl.Expr) -> pl.Expr:
     return (first - second).abs() > allowed * pl.max_horizontal(first.abs(), second.abs())
 
 
+def own_first(figures: pl.DataFrame) -> pl.DataFrame:
+    """For each `spelling_id`, the rows that are the selected labs' (`is_own`), or else all."""
+    return figures.filter(pl.col("is_own") == pl.col("is_own").max().over("spelling_id"))
+
+
 def note_disagreeing(
     scope: Scope, values: pl.DataFrame, outcome: str = "Each value is their mean."
 ) -> None:

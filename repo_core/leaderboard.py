@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import polars as pl
 
 from repo_core import labels
-from repo_core.costs import note_disagreeing
+from repo_core.costs import note_disagreeing, own_first
 from repo_core.database import Session, id_list
 from repo_core.figures import architecture_ids
 from repo_core.metrics import COUNT, read_limit
@@ -169,7 +169,7 @@ def _for_a_limit(cost: Scope, rows: pl.DataFrame) -> pl.DataFrame:
     value = pl.col("value")
     mean = pl.when(value.min() == value.max()).then(value.min()).otherwise(value.mean())
     if cost.metric.is_cost:
-        rows = rows.filter(pl.col("is_own") == pl.col("is_own").max().over("spelling_id"))
+        rows = own_first(rows)
     found = (
         rows.group_by("spelling_id", "protocol_id")
         .agg(value.max() if cost.metric.unit == COUNT else mean)

@@ -11,6 +11,7 @@ import polars as pl
 from markupsafe import Markup
 
 from repo_core import labels
+from repo_core.costs import own_first
 from repo_core.errors import NasrepoError
 from repo_core.metrics import Metric
 from repo_core.selection import Scope
@@ -67,8 +68,7 @@ class Board:
         for protocol in dict.fromkeys(each.protocol for each in self.costs):
             series = [each for each in self.costs if each.protocol == protocol]
             figures = pl.concat(s.spellings.with_columns(is_own=s.lab in labs) for s in series)
-            figures = figures.filter(pl.col("is_own") == pl.col("is_own").max().over("spelling_id"))
-            stated = figures.group_by("spelling_id").agg(pl.mean("value"))
+            stated = own_first(figures).group_by("spelling_id").agg(pl.mean("value"))
             stated = rows.join(stated, on="spelling_id", how="left", maintain_order="left")
             offers.append((stated["value"], f"as stated under {protocol}"))
         for offer in offers:

@@ -9,9 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from importers.error_rates import accuracy_of
-from importers.experiments import contradicts
-from importers.layout import USUAL_NAMES
+from importers.error_rates import accuracy_of, mirrored_accuracy
+from importers.protocol_fields import EPOCHS_FIELDS, TASK_FIELDS, are_other_epochs, is_other_task
 from importers.statuses import STATUS_FIELDS, Status, read_status
 from importers.units import (
     PERCENT,
@@ -129,7 +128,7 @@ class AnswerReader:
     def _figures(self, answer: Mapping[str, Any]) -> dict[str, _Figure]:
         figures = {}
         for name, value in answer.items():
-            accuracy = None if self.metrics.find(name) else accuracy_of(name)
+            accuracy = mirrored_accuracy(name, self.metrics)
             metric = self.metrics.find(accuracy or name)
             if metric and value not in (None, []) and accuracy not in answer:
                 is_curve = isinstance(value, list)
@@ -161,15 +160,14 @@ class AnswerReader:
                 is_pruned = re.search("prun|stop", status.lower())
                 cause = PRUNED if is_pruned else "the training did not finish"
                 return f"{cause}: its {name} is {quote(status, 50)}"
-        for name in ("task", *(name for name, role in USUAL_NAMES.items() if role == "task")):
+        for name in TASK_FIELDS:
             task = answer.get(name)
             is_name = isinstance(task, str) and task.isprintable() and task.strip()
-            if is_name and contradicts(name, str(task), self.protocol.task):
+            if is_name and is_other_task(str(task), self.protocol.task):
                 return f"the answer is for {quote(task)}, not the task {self.protocol.task}"
         if (wanted := self.protocol.epochs) is None:
             return None
-        names = ("epochs", "epoch", *(n for n, role in USUAL_NAMES.items() if role == "epochs"))
-        counts = {name: _number(answer.get(name)) for name in names}
+        counts = {name: _number(answer.get(name)) for name in EPOCHS_FIELDS}
         counts = {n: each for n, each in counts.items() if type(each) in (int, float)}
         lengths = [len(each.items) for each in figures.values() if each.is_curve]
         if not counts and lengths and max(lengths) < wanted:
@@ -178,8 +176,7 @@ class AnswerReader:
                 f'if it is of a whole training, print "epochs": {wanted} with it'
             )
         for name, count in counts.items():
-            # An epoch may be counted from 0.
-            if count != wanted and (name, count) != ("epoch", wanted - 1):
+            if are_other_epochs(name, count, wanted):
                 return f"the answer is after {count:g} epochs, not the protocol's {wanted:,}"
         return None
 
