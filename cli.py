@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-# name: (module in cli_commands, its line in --help)
+# name: (module in nasrepo.commands, its line in --help)
 COMMANDS = {
     "demo": ("demo", "Do the whole job once, on real NAS-Bench-201 results."),
     "download": ("download", "Fetch a benchmark's official file."),
@@ -49,7 +49,7 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        return import_module(f"cli_commands.{COMMANDS[cmd_name][0]}").command
+        return import_module(f"nasrepo.commands.{COMMANDS[cmd_name][0]}").command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
@@ -57,13 +57,13 @@ class LazyGroup(click.Group):
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """The start of the program. Tests and other programs that embed it call `main.main`."""
-        from cli_commands.text_encoding import prepare_process
+        from nasrepo.commands.text_encoding import prepare_process
 
         prepare_process()
         return super().__call__(*args, **kwargs)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        from nasrepo.misplaced_urls import MISPLACED_URL, has_misplaced_url
+        from nasrepo.commands.misplaced_urls import MISPLACED_URL, has_misplaced_url
 
         if has_misplaced_url(args) and not ctx.resilient_parsing:
             raise click.ClickException(MISPLACED_URL)
@@ -71,8 +71,8 @@ class LazyGroup(click.Group):
         return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
-        from cli_commands.terminal import reporting
-        from nasrepo.misplaced_urls import MISPLACED_URL, repeats_password
+        from nasrepo.commands.misplaced_urls import MISPLACED_URL, repeats_password
+        from nasrepo.commands.terminal import reporting
 
         try:
             with reporting():

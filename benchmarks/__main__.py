@@ -10,7 +10,7 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
-from tests.samples import DATA
+from tests.support.samples import DATA
 
 files = sorted(Path(__file__).parent.glob("*.py"))
 known = [file.stem for file in files if "\ndef run(" in file.read_text()]

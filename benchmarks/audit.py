@@ -7,7 +7,7 @@ import polars as pl
 
 import nasrepo
 from benchmarks.measuring import DATA, MAPS, Figure, timed
-from tests.samples import MACRO
+from tests.support.samples import MACRO
 
 MISTAKES = ("unit", "copied", "shuffled")
 SIZES_AND_SEEDS = ((50, 5), (500, 3), (15_625, 1))

@@ -7,14 +7,14 @@ from sklearn.ensemble import RandomForestRegressor
 
 from benchmarks.giaug import papers_rows
 from benchmarks.measuring import DATA, Figure, command, imported, side_by_side, timed
-from predictors import build
-from predictors.base import Training
-from predictors.model import score
-from predictors.one_hot import one_hot
-from predictors.threads import usable_cores
-from repo_core.augmentation import padded
-from repo_core.identity import canonical_graphs
-from repo_core.progress import silent
+from nasrepo.predictors import build
+from nasrepo.predictors.base import Training
+from nasrepo.predictors.fitted_model import score
+from nasrepo.predictors.one_hot import one_hot
+from nasrepo.predictors.threads import usable_cores
+from nasrepo.repo_core.graphs.augmentation import padded
+from nasrepo.repo_core.graphs.identity import canonical_graphs
+from nasrepo.repo_core.progress import silent
 
 
 def run() -> Iterator[Figure]:

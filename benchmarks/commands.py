@@ -15,8 +15,8 @@ from typing import Any
 
 import nasrepo
 from benchmarks.measuring import Figure, command, side_by_side, timed
-from tests import postgres
-from tests.samples import NASREPO, synthetic_results
+from tests.support import postgres
+from tests.support.samples import NASREPO, synthetic_results
 
 _SIZES = {"darts": 100, "nasbench101": 100_000}
 _VALID = {"metric": "valid_accuracy"}

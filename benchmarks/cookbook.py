@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from benchmarks.measuring import DATA, Figure, imported, side_by_side
-from tests import cookbook
+from tests.support import cookbook
 
 TABLE = DATA / "nasbench101.csv.gz"
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from benchmarks.cookbook import measure
 from benchmarks.measuring import Figure, imported
-from tests import postgres
+from tests.support import postgres
 
 
 def run() -> Iterator[Figure]:

@@ -7,9 +7,9 @@ import polars as pl
 
 import nasrepo
 from benchmarks.measuring import Figure, timed
-from repo_core.identity import identify
-from repo_core.spaces import SPACES
-from tests.isomorphism import genotype_pairs, renumbered, resummed, same_network
+from nasrepo.repo_core.graphs.identity import identify
+from nasrepo.repo_core.spaces import SPACES
+from tests.support.isomorphism import genotype_pairs, renumbered, resummed, same_network
 
 DARTS = SPACES["darts"]
 

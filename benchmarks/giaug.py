@@ -6,13 +6,13 @@ import numpy as np
 from sklearn.ensemble import RandomForestRegressor
 
 from benchmarks.measuring import Figure, imported, side_by_side
-from predictors import build
-from predictors.base import Training
-from predictors.one_hot import one_hot
-from predictors.threads import usable_cores
-from repo_core.graphs import Array
-from repo_core.identity import canonical_graphs
-from repo_core.progress import silent
+from nasrepo.predictors import build
+from nasrepo.predictors.base import Training
+from nasrepo.predictors.one_hot import one_hot
+from nasrepo.predictors.threads import usable_cores
+from nasrepo.repo_core.graph_batches import Array
+from nasrepo.repo_core.graphs.identity import canonical_graphs
+from nasrepo.repo_core.progress import silent
 
 
 def papers_rows(training: Training) -> tuple[Array, Array]:

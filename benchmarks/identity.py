@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from benchmarks.measuring import Figure
-from repo_core.identity import identify
-from repo_core.spaces import SPACES
-from tests.isomorphism import near_misses, same_network
+from nasrepo.repo_core.graphs.identity import identify
+from nasrepo.repo_core.spaces import SPACES
+from tests.support.isomorphism import near_misses, same_network
 
 
 def run() -> Iterator[Figure]:

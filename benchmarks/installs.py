@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.measuring import Figure, timed
-from tests.samples import ROOT
+from tests.support.samples import ROOT
 
 call = partial(subprocess.run, check=True, capture_output=True)
 

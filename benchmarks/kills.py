@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import chdir
 
 from benchmarks.measuring import Figure
-from tests import kills, postgres
+from tests.support import kills, postgres
 
 _REPOSITORIES, _ROUNDS = 6, 3
 

@@ -9,7 +9,7 @@ import pynauty
 
 import nasrepo
 from benchmarks.timing import Figure, side_by_side, timed
-from tests.samples import DATA, MAPS, NASREPO
+from tests.support.samples import DATA, MAPS, NASREPO
 
 __all__ = [
     "DATA",

@@ -9,7 +9,7 @@ import polars as pl
 
 import nasrepo
 from benchmarks.measuring import DATA, Figure, bare_pynauty_loop, command, timed
-from tests.native_files import metrics_message, record
+from tests.support.native_files import metrics_message, record
 
 
 def build(path: Path) -> None:

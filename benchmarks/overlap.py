@@ -8,7 +8,7 @@ import polars as pl
 
 import nasrepo
 from benchmarks.measuring import DATA, MAPS, Figure, command, timed
-from tests import overlaps, postgres
+from tests.support import overlaps, postgres
 
 SIZES = (40_000, 423_624)
 _COLUMNS = {

@@ -10,7 +10,7 @@ from sklearn.ensemble import RandomForestRegressor
 import nasrepo
 from benchmarks.auto import tau
 from benchmarks.measuring import DATA, MAPS, Figure
-from tests.samples import MACRO
+from tests.support.samples import MACRO
 
 
 def run() -> Iterator[Figure]:

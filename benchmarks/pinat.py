@@ -8,12 +8,12 @@ from scipy.stats import kendalltau
 
 from benchmarks.auto import TEST_SIZE, tau
 from benchmarks.measuring import Figure, imported, side_by_side
-from predictors import build
-from predictors.base import Training, standardised
-from predictors.neural.pinat import Pinat
-from repo_core.graphs import Array, Graphs
-from repo_core.identity import canonical_graphs
-from repo_core.progress import silent
+from nasrepo.predictors import build
+from nasrepo.predictors.base import Training, standardised
+from nasrepo.predictors.neural.pinat import Pinat
+from nasrepo.repo_core.graph_batches import Array, Graphs
+from nasrepo.repo_core.graphs.identity import canonical_graphs
+from nasrepo.repo_core.progress import silent
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 

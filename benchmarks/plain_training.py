@@ -5,10 +5,10 @@ import torch
 from torch.nn import functional as F
 from torch.utils.data import DataLoader, Dataset
 
-from network_trainer.lanes import find_device
-from network_trainer.networks.cells import DropPath
-from network_trainer.optimisers import learning_rate
-from network_trainer.trainer import Trainer
+from nasrepo.trainer.from_scratch import Trainer
+from nasrepo.trainer.lanes import find_device
+from nasrepo.trainer.networks.cells import DropPath
+from nasrepo.trainer.optimisers import learning_rate
 
 _LOADERS = 4
 

@@ -5,8 +5,8 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.measuring import Figure, command, imported, timed
-from tests import browser
-from tests.samples import FORK
+from tests.support import browser
+from tests.support.samples import FORK
 
 
 def run() -> Iterator[Figure]:

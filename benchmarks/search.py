@@ -6,10 +6,10 @@ import polars as pl
 
 import nasrepo
 from benchmarks.measuring import DATA, MAPS, Figure, imported
-from nasrepo.search_runs import prepare
-from search_driver.planning import Request, dataset_plan
-from search_driver.problem import Problem
-from tests.samples import MACRO
+from nasrepo.search.planning import Request, dataset_plan
+from nasrepo.search.problem import Problem
+from nasrepo.workflows.search_runs import prepare
+from tests.support.samples import MACRO
 
 SEEDS = 20
 TASKS = ("cifar10", "cifar100", "imagenet16")

@@ -13,7 +13,7 @@ from optuna.samplers import GPSampler, NSGAIISampler, TPESampler
 from benchmarks.measuring import Figure
 from benchmarks.search import LATENCY, SEEDS, TASKS, benchmarks, problem, summary
 from benchmarks.search_peers import Oracle
-from search_driver.comparison import best_so_far
+from nasrepo.search.comparison import best_so_far
 
 GP_SEEDS = int(os.environ.get("NASREPO_GP_SEEDS", 2))
 

@@ -6,10 +6,10 @@ from itertools import combinations
 import numpy as np
 import optuna
 
-from repo_core.graphs import Array
-from repo_core.spaces.nasbench201 import spell_genes
-from search_driver.pool import valid
-from search_driver.problem import Problem
+from nasrepo.repo_core.graph_batches import Array
+from nasrepo.repo_core.spaces.nasbench201 import spell_genes
+from nasrepo.search.pool import valid
+from nasrepo.search.problem import Problem
 
 optuna.logging.set_verbosity(optuna.logging.ERROR)
 

@@ -8,7 +8,7 @@ from optuna.samplers import GPSampler, RandomSampler
 from benchmarks.measuring import Figure, side_by_side
 from benchmarks.search import benchmarks, problem
 from benchmarks.search_peers import Oracle
-from search_driver.lookup import look_up
+from nasrepo.search.dataset_search import look_up
 
 
 def run() -> Iterator[Figure]:

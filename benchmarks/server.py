@@ -6,7 +6,7 @@ from functools import partial
 import nasrepo
 from benchmarks.measuring import Figure, command, timed
 from benchmarks.storage import OPTIONS, TABLE
-from tests import postgres
+from tests.support import postgres
 
 
 def run() -> Iterator[Figure]:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import nasrepo
 from benchmarks.measuring import DATA, MAPS, Figure, bare_pynauty_loop, command, side_by_side
-from tests import postgres
+from tests.support import postgres
 
 TABLE = DATA / "nasbench101.csv.gz"
 OPTIONS = ("--lab", "benchmark", "--map", MAPS / "nasbench101.toml")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import nasrepo
 from benchmarks.measuring import DATA, Figure, imported, timed
-from tests.samples import MAPS, ROOT
+from tests.support.samples import MAPS, ROOT
 
 _FORMATS = ("csv", "json", "jsonl", "parquet", "xlsx")
 _RESULTS = "SELECT * FROM results WHERE task = 'cifar100' AND metric = 'valid_accuracy'"

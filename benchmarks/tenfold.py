@@ -14,7 +14,7 @@ import polars as pl
 
 import nasrepo
 from benchmarks.measuring import DATA, Figure, command, timed
-from tests import postgres
+from tests.support import postgres
 
 _COPIES, _SEEDS = 10, 3
 _NAMES = {"conv1x1-bn-relu": "a", "conv3x3-bn-relu": "b", "maxpool3x3": "c"}

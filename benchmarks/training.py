@@ -13,9 +13,9 @@ import torch
 
 from benchmarks.plain_training import plain_accuracy
 from benchmarks.timing import Figure, side_by_side
-from network_trainer import open_trainer
-from repo_core.spaces import get_space
-from tests.task_files import write_cifar10
+from nasrepo.repo_core.spaces import get_space
+from nasrepo.trainer import open_trainer
+from tests.support.task_files import write_cifar10
 
 ON_GPU = torch.cuda.is_available()
 DEVICE = torch.cuda.get_device_name() if ON_GPU else "the CPU"

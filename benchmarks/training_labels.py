@@ -15,10 +15,10 @@ from scipy.stats import spearmanr
 from benchmarks.plain_training import plain_accuracy
 from benchmarks.timing import Figure
 from benchmarks.training import DEVICE, ON_GPU, cells
-from network_trainer import open_trainer
-from repo_core.cache import cache
-from repo_core.spaces import get_space
-from tests.samples import DATA, B
+from nasrepo.repo_core.files.cache import cache
+from nasrepo.repo_core.spaces import get_space
+from nasrepo.trainer import open_trainer
+from tests.support.samples import DATA, B
 
 _RECIPE = {"recipe": "proxy", "epochs": 4} if ON_GPU else {"recipe": "quick"}
 _SEEDS = range(3)

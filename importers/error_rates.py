@@ -2,7 +2,7 @@
 
 import re
 
-from repo_core.metrics import Metrics, normal_name
+from nasrepo.repo_core.metrics import Metrics, normal_name
 
 _ERROR = {"err", "error", "miss", "misclassification"}
 _SPLITS = {

@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from repo_core.records import FAILED, Records
-from repo_core.spool import Spool
+from nasrepo.repo_core.files.spool import Spool
+from nasrepo.repo_core.writing.records import FAILED, Records
 
 NOT_FINITE = "its results were NaN or infinite"
 _RUN = ("run", "line", "protocol", "replicate", "seed", "is_mean")

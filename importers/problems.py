@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from repo_core.errors import NasrepoError
+from nasrepo.repo_core.errors import NasrepoError
 
 _SHOWN = 20
 

@@ -1,6 +1,6 @@
 """The fields in which a row or an answer states its task and epochs, and when they disagree."""
 
-from repo_core.protocols import chance, task_name
+from nasrepo.repo_core.protocols import chance, task_name
 
 OTHER_TASK_NAMES = ("dataset", "data_set", "dataset_name", "task_name")
 OTHER_EPOCHS_NAMES = ("num_epochs", "n_epochs", "max_epochs", "total_epochs")

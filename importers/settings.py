@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from repo_core.errors import NasrepoError, quote
-from repo_core.metrics import normal_name
+from nasrepo.repo_core.errors import NasrepoError, quote
+from nasrepo.repo_core.metrics import normal_name
 
 MAX_EPOCHS = 1_000_000_000
 _PROTOCOL_KEYS: dict[str, Any] = {"task": str, "epochs": int, "recipe": str}

@@ -9,12 +9,12 @@ from math import inf, sqrt
 
 import numpy as np
 
-from repo_core.earlier_units import EarlierUnits
-from repo_core.errors import NasrepoError
-from repo_core.graphs import Array
-from repo_core.metrics import COUNT, FRACTION, Metric, unit_scale
-from repo_core.protocols import Protocol, ceiling, chance
-from repo_core.spaces import Space
+from nasrepo.repo_core.errors import NasrepoError
+from nasrepo.repo_core.graph_batches import Array
+from nasrepo.repo_core.metrics import COUNT, FRACTION, Metric, unit_scale
+from nasrepo.repo_core.protocols import Protocol, ceiling, chance
+from nasrepo.repo_core.queries.earlier_units import EarlierUnits
+from nasrepo.repo_core.spaces import Space
 
 PERCENT = "percent"
 

@@ -6,10 +6,10 @@ from alembic import context
 from alembic.util import CommandError
 from sqlalchemy import Connection
 
-from repo_core import tables, versions
-from repo_core.backends import backend_for
-from repo_core.database import Database
-from repo_core.errors import NasrepoError
+from nasrepo.repo_core.db import tables, versions
+from nasrepo.repo_core.db.backends import backend_for
+from nasrepo.repo_core.db.database import Database
+from nasrepo.repo_core.errors import NasrepoError
 
 
 def is_ours(name: str | None, kind: str, _parents: Any) -> bool:

@@ -19,27 +19,24 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from nasrepo.clashes import refuse_clashes
-
-refuse_clashes()
 # OpenMP's threads spin while they wait. By default that is so long that a single busy core makes
 # torch and LightGBM many times slower.
 os.environ.setdefault("GOMP_SPINCOUNT", "1000")
 
 if TYPE_CHECKING:
-    from importers.summary import ImportSummary
-    from nasrepo.cells import from_networkx, key, sample, to_networkx
-    from nasrepo.downloading import download, downloads
-    from nasrepo.models import Model, list_models, load_model, register_model
-    from nasrepo.networks import list_recipes, load_network, network, recipe_text
+    from nasrepo.importers.summary import ImportSummary
+    from nasrepo.predictors.base import Predictor, Training
+    from nasrepo.repo_core.datasets.frozen_labels import Dataset
+    from nasrepo.repo_core.errors import NasrepoError
+    from nasrepo.repo_core.progress import Progress
+    from nasrepo.repo_core.queries.lookup import Architecture
+    from nasrepo.repo_core.writing.conflicts import ConflictError
     from nasrepo.repository import Repository
-    from predictors.base import Predictor, Training
-    from repo_core.conflicts import ConflictError
-    from repo_core.datasets import Dataset
-    from repo_core.errors import NasrepoError
-    from repo_core.lookup import Architecture
-    from repo_core.progress import Progress
-    from search_driver.standing import SearchResult
+    from nasrepo.search.results import SearchResult
+    from nasrepo.workflows.cells import from_networkx, key, sample, to_networkx
+    from nasrepo.workflows.downloading import download, downloads
+    from nasrepo.workflows.models import Model, list_models, load_model, register_model
+    from nasrepo.workflows.networks import list_recipes, load_network, network, recipe_text
 
 __all__ = [
     "Architecture",
@@ -70,18 +67,18 @@ __all__ = [
 
 # Loaded on first use, so that `import nasrepo` costs next to nothing.
 _HOMES = {
-    "nasrepo.cells": ("from_networkx", "key", "sample", "to_networkx"),
-    "nasrepo.downloading": ("download", "downloads"),
-    "importers.summary": ("ImportSummary",),
-    "nasrepo.models": ("Model", "list_models", "load_model", "register_model"),
-    "nasrepo.networks": ("list_recipes", "load_network", "network", "recipe_text"),
+    "nasrepo.workflows.cells": ("from_networkx", "key", "sample", "to_networkx"),
+    "nasrepo.workflows.downloading": ("download", "downloads"),
+    "nasrepo.importers.summary": ("ImportSummary",),
+    "nasrepo.workflows.models": ("Model", "list_models", "load_model", "register_model"),
+    "nasrepo.workflows.networks": ("list_recipes", "load_network", "network", "recipe_text"),
     "nasrepo.repository": ("Repository",),
-    "predictors.base": ("Predictor", "Training"),
-    "repo_core.conflicts": ("ConflictError",),
-    "repo_core.datasets": ("Dataset",),
-    "repo_core.errors": ("NasrepoError",),
-    "repo_core.lookup": ("Architecture",),
-    "search_driver.standing": ("SearchResult",),
+    "nasrepo.predictors.base": ("Predictor", "Training"),
+    "nasrepo.repo_core.writing.conflicts": ("ConflictError",),
+    "nasrepo.repo_core.datasets.frozen_labels": ("Dataset",),
+    "nasrepo.repo_core.errors": ("NasrepoError",),
+    "nasrepo.repo_core.queries.lookup": ("Architecture",),
+    "nasrepo.search.results": ("SearchResult",),
 }
 
 

@@ -6,20 +6,21 @@ from typing import TYPE_CHECKING, Unpack
 
 import polars as pl
 
-from repo_core import dataset_parts, leaderboard, neighbours
-from repo_core.errors import require_at_least
-from repo_core.metrics import normal_name
-from repo_core.repository import Repository, Select
-from repo_core.selection import Selection, listed, resolve
-from repo_core.spaces import Space
+from nasrepo.repo_core.datasets import splitting
+from nasrepo.repo_core.errors import require_at_least
+from nasrepo.repo_core.metrics import normal_name
+from nasrepo.repo_core.queries import leaderboard, similarity
+from nasrepo.repo_core.queries.selection import Selection, listed, resolve
+from nasrepo.repo_core.spaces import Space
+from nasrepo.repo_core.store import Select, Store
 
 if TYPE_CHECKING:
-    from nasrepo.cards import Card
+    from nasrepo.writers.cards import Card
 
 File = str | os.PathLike[str]
 
 
-class AnalysedRepository(Repository):
+class AnalysedRepository(Store):
     def top(
         self,
         count: int = 10,
@@ -43,11 +44,11 @@ class AnalysedRepository(Repository):
         with self._database.read() as session:
             select["space"] = space.name
             scope = resolve(session, Selection(**select)) if is_labelled else None
-            return neighbours.nearest(session, space, spelling, count, scope)
+            return similarity.nearest(session, space, spelling, count, scope)
 
     def draw(self, arch: str, out: File, *, space: str | None = None) -> None:
         """Draw a cell as written, stored or not, to an `.svg`, `.png` or `.pdf` file."""
-        from nasrepo.drawing import draw
+        from nasrepo.workflows.drawing import draw
 
         draw(*self._cell(arch, space), out)
 
@@ -63,7 +64,7 @@ class AnalysedRepository(Repository):
         rows: bool = False,
     ) -> pl.DataFrame:
         """A row a finding, the gravest first; with `rows`, the values behind them instead."""
-        from nasrepo.auditing import audit
+        from nasrepo.workflows.auditing import audit
 
         selection = Selection(space, task, metric, lab=lab)
         return audit(self._database, selection, listed(check), listed(dataset), rows)
@@ -82,7 +83,7 @@ class AnalysedRepository(Repository):
         overwrite: bool = False,
     ) -> None:
         """Write the overview as one HTML page. With `model=()`, no predictor is evaluated."""
-        from nasrepo.reporting import report
+        from nasrepo.workflows.reporting import report
 
         selection = Selection(space, task, metric, lab=lab)
         report(self._database, out, selection, cost, listed(model), title, overwrite)
@@ -94,14 +95,14 @@ class AnalysedRepository(Repository):
 
     def dataset_card(self, name: str) -> "Card":
         """A dataset's facts, sources, licences and citations. `save` writes them to a file."""
-        from nasrepo import cards
+        from nasrepo.writers import cards
 
         with self._database.read() as session:
             return cards.read(session, name)
 
     def diff_datasets(self, first: str, second: str) -> pl.DataFrame:
         """Each row of either, marked as `added`, `changed`, `removed` or `same` in the second."""
-        return dataset_parts.diff(self.dataset(first), self.dataset(second))
+        return splitting.diff(self.dataset(first), self.dataset(second))
 
     def split_dataset(
         self,
@@ -116,9 +117,9 @@ class AnalysedRepository(Repository):
         overwrite: bool = False,
     ) -> pl.DataFrame:
         """Training and test rows with twins on one side. `out` is a file for `evaluate(split=)`."""
-        from nasrepo.split_files import write_splits
+        from nasrepo.workflows.split_files import write_splits
 
-        rows = dataset_parts.split(self.dataset(name), train, test, folds, splits, seed)
+        rows = splitting.split(self.dataset(name), train, test, folds, splits, seed)
         if out is not None:
             write_splits(rows, out, overwrite)
         return rows

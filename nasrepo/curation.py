@@ -4,16 +4,16 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Unpack
 
-from repo_core.errors import NasrepoError
-from repo_core.repository import Repository, Select
-from repo_core.selection import Selection
+from nasrepo.repo_core.errors import NasrepoError
+from nasrepo.repo_core.queries.selection import Selection
+from nasrepo.repo_core.store import Select, Store
 
 if TYPE_CHECKING:
-    from importers.summary import ImportSummary
-    from importers.table import Source
+    from nasrepo.importers.formats.table import Source
+    from nasrepo.importers.summary import ImportSummary
 
 
-class CuratedRepository(Repository):
+class CuratedRepository(Store):
     def import_table(self, table: "Source", *, lab: str, **options: Any) -> "ImportSummary":
         """Import one file or data frame, with the options of `import_tables`."""
         return self.import_tables([table], lab=lab, **options)[0]
@@ -43,7 +43,7 @@ class CuratedRepository(Repository):
         dry_run: bool = False,
     ) -> "list[ImportSummary]":
         """Import results tables: all of them, or nothing."""
-        from nasrepo.importing import import_tables
+        from nasrepo.workflows.importing import import_tables
 
         return import_tables(
             self,
@@ -85,7 +85,7 @@ class CuratedRepository(Repository):
         Its name tells the format. Returns the number of rows, or of architectures, written.
         A `bundle`, which `pull` takes in, has provenance too; its values are counted.
         """
-        from nasrepo.exporting import export
+        from nasrepo.workflows.exporting import export
 
         if bundle and format not in (None, "bundle"):
             raise NasrepoError("A bundle has a format of its own. Leave out --format.")

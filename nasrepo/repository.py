@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from nasrepo.analysis import AnalysedRepository
+from nasrepo.repo_core.queries.selection import listed
 from nasrepo.searching import SearchingRepository
 from nasrepo.sharing import SharedRepository
 from nasrepo.training import TrainingRepository
-from repo_core.selection import listed
 
 if TYPE_CHECKING:
-    from nasrepo.models import Model
+    from nasrepo.workflows.models import Model
 
 DEFAULT_MODEL = "auto"
 
@@ -34,7 +34,7 @@ class Repository(SharedRepository, AnalysedRepository, TrainingRepository, Searc
         out: str | os.PathLike[str] | None = None,
     ) -> "Model":
         """Fit a model to a dataset, leaning on the datasets `also`, and save it to `out`."""
-        from nasrepo.fitting import fit
+        from nasrepo.workflows.fitting import fit
 
         return fit(self, dataset, model, seed, listed(also), out)
 
@@ -56,11 +56,11 @@ class Repository(SharedRepository, AnalysedRepository, TrainingRepository, Searc
         overwrite: bool = False,
     ) -> pl.DataFrame:
         """Kendall's tau, Spearman, N@5 and N@10 of each model and size, on the same splits."""
-        from nasrepo.evaluation import Evaluation, summarise
+        from nasrepo.workflows.evaluation import Evaluation, summarise
 
         if plot is not None:
-            from repo_reports.evaluation_plot import plot_evaluation
-            from repo_reports.plot_files import checked_plot_path
+            from nasrepo.reports.evaluation_plot import plot_evaluation
+            from nasrepo.reports.plot_files import checked_plot_path
 
             path = checked_plot_path(plot, overwrite)
         fitted = self.dataset(dataset)

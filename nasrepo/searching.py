@@ -10,8 +10,8 @@ import polars as pl
 from nasrepo.curation import CuratedRepository
 
 if TYPE_CHECKING:
-    from importers.table import Source
-    from search_driver.standing import SearchResult
+    from nasrepo.importers.formats.table import Source
+    from nasrepo.search.results import SearchResult
 
 Plot = str | os.PathLike[str] | None
 
@@ -40,7 +40,7 @@ class SearchingRepository(CuratedRepository):
         `units` states, by metric, the units of a command's answers. `overwrite` lets `plot`
         replace a file that nasrepo did not draw.
         """
-        from nasrepo import search_runs
+        from nasrepo.workflows import search_runs
 
         running = search_runs.Running(budget, workers, ray, timeout, data_dir, units)
         return search_runs.run(self, name, oracle, running, _checked(plot, overwrite), request)
@@ -59,7 +59,7 @@ class SearchingRepository(CuratedRepository):
         **request: Any,
     ) -> pl.DataFrame:
         """What each strategy finds in a dataset, as means over `seeds` searches."""
-        from nasrepo import search_runs
+        from nasrepo.workflows import search_runs
 
         running = search_runs.Running(budget, workers)
         path = _checked(plot, overwrite)
@@ -74,13 +74,13 @@ class SearchingRepository(CuratedRepository):
         **request: Any,
     ) -> "SearchResult":
         """Start a search whose proposals you train yourself: see `ask` and `tell`."""
-        from nasrepo import ask_tell
+        from nasrepo.workflows import ask_tell
 
         return ask_tell.create(self, name, budget, expire, request)
 
     def ask(self, name: str, count: int = 1, *, expire: str | float | None = None) -> pl.DataFrame:
         """step, spelling, key and score of the architectures to train next."""
-        from nasrepo import ask_tell
+        from nasrepo.workflows import ask_tell
 
         return ask_tell.ask(self, name, count, expire)
 
@@ -97,7 +97,7 @@ class SearchingRepository(CuratedRepository):
         `lab` is who measured, if not the search's lab, and `options` are those of `import_tables`.
         The result's `imported` says how the values were read.
         """
-        from nasrepo import ask_tell
+        from nasrepo.workflows import ask_tell
 
         return ask_tell.tell(self, name, results, lab, options)
 
@@ -105,7 +105,7 @@ class SearchingRepository(CuratedRepository):
         self, name: str, steps: int | Sequence[int] = (), *, again: bool = False
     ) -> pl.DataFrame:
         """Withdraw pending steps, by default all; or have them offered `again`."""
-        from nasrepo import ask_tell
+        from nasrepo.workflows import ask_tell
 
         return ask_tell.cancel(self, name, steps, again)
 
@@ -114,7 +114,7 @@ class SearchingRepository(CuratedRepository):
     ) -> "SearchResult":
         """Where the search `name` stands. `plot` names a picture to draw, and `overwrite` lets it
         replace a file that nasrepo did not draw."""
-        from nasrepo import search_runs
+        from nasrepo.workflows import search_runs
 
         return search_runs.status(self, self.search_store.get(name), _checked(plot, overwrite))
 
@@ -124,6 +124,6 @@ class SearchingRepository(CuratedRepository):
 
 
 def _checked(plot: Plot, overwrite: bool) -> Path | None:
-    from repo_reports.plot_files import checked_plot_path
+    from nasrepo.reports.plot_files import checked_plot_path
 
     return None if plot is None else checked_plot_path(plot, overwrite)

@@ -6,23 +6,23 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from repo_core import retractions
-from repo_core.errors import require_at_least
-from repo_core.history import events
-from repo_core.repository import Repository
-from repo_core.selection import listed
+from nasrepo.repo_core.errors import require_at_least
+from nasrepo.repo_core.queries.history import events
+from nasrepo.repo_core.queries.selection import listed
+from nasrepo.repo_core.store import Store
+from nasrepo.repo_core.writing import retractions
 
 if TYPE_CHECKING:
-    from nasrepo.passwords import Issued
-    from repo_core.exchange.pulling import Pulled
+    from nasrepo.repo_core.exchange.pulling import Pulled
+    from nasrepo.workflows.passwords import Issued
 
 Place = str | os.PathLike[str]
 
 
-class SharedRepository(Repository):
+class SharedRepository(Store):
     def pull(
         self,
-        source: "Place | Repository",
+        source: "Place | Store",
         *,
         lab: str | Sequence[str] = (),
         skip: str | Sequence[str] = (),
@@ -42,10 +42,10 @@ class SharedRepository(Repository):
         Raises:
             ConflictError: A run has two values, or a name two definitions.
         """
-        from repo_core.backends import backend_for
-        from repo_core.exchange.pulling import pull
+        from nasrepo.repo_core.db.backends import backend_for
+        from nasrepo.repo_core.exchange.pulling import pull
 
-        theirs = source._database.backend if isinstance(source, Repository) else backend_for(source)
+        theirs = source._database.backend if isinstance(source, Store) else backend_for(source)
         labs = [name.strip() for name in listed(lab)]
         return pull(self._database, theirs, labs, listed(skip), listed(accept), dry_run)
 
@@ -63,7 +63,7 @@ class SharedRepository(Repository):
 
     def verify(self) -> pl.DataFrame:
         """Recompute keys and hashes, and check integrity. A row for each problem found."""
-        from repo_core.verifying import verify
+        from nasrepo.repo_core.exchange.verifying import verify
 
         with self._database.read() as session:
             return verify(session, self.progress)
@@ -83,8 +83,8 @@ class SharedRepository(Repository):
         Without a `password`, one is drawn and written to `password_file` (`LOGIN.pgpass`). An
         `existing` role of the server keeps the one that it has.
         """
-        from nasrepo.passwords import issuing
-        from repo_core import logins
+        from nasrepo.repo_core.db import logins
+        from nasrepo.workflows.passwords import issuing
 
         wanted = logins.named(self._database, name, login, role)
         with (
@@ -101,8 +101,8 @@ class SharedRepository(Repository):
         self, login: str, *, password: str | None = None, password_file: Place | None = None
     ) -> "Issued":
         """Give a login a new password, as `add_lab` does."""
-        from nasrepo.passwords import issuing
-        from repo_core import logins
+        from nasrepo.repo_core.db import logins
+        from nasrepo.workflows.passwords import issuing
 
         logins.require_listed(self._database, login)
         with (
@@ -114,7 +114,7 @@ class SharedRepository(Repository):
 
     def remove_login(self, login: str) -> None:
         """Take every right from a login. What it wrote stays."""
-        from repo_core import logins
+        from nasrepo.repo_core.db import logins
 
         logins.require_listed(self._database, login)
         with self._database.write() as session:
@@ -122,6 +122,6 @@ class SharedRepository(Repository):
 
     def logins(self) -> pl.DataFrame:
         """A server's logins, with the role and lab of each."""
-        from repo_core import logins
+        from nasrepo.repo_core.db import logins
 
         return logins.listed(self._database)

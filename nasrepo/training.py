@@ -7,18 +7,24 @@ from typing import TYPE_CHECKING, TypedDict, Unpack
 
 import polars as pl
 
-from repo_core import trained_runs
-from repo_core.errors import MAX_INTEGER, NasrepoError, quote, require_at_least, require_between
-from repo_core.identity import identify
-from repo_core.outcomes import Outcome
-from repo_core.own_runs import as_import
-from repo_core.protocols import Protocol
-from repo_core.repository import Repository
-from repo_core.selection import listed
-from repo_core.spaces import Space
+from nasrepo.repo_core.errors import (
+    MAX_INTEGER,
+    NasrepoError,
+    quote,
+    require_at_least,
+    require_between,
+)
+from nasrepo.repo_core.graphs.identity import identify
+from nasrepo.repo_core.outcomes import Outcome
+from nasrepo.repo_core.protocols import Protocol
+from nasrepo.repo_core.queries import trained_runs
+from nasrepo.repo_core.queries.selection import listed
+from nasrepo.repo_core.spaces import Space
+from nasrepo.repo_core.store import Store
+from nasrepo.repo_core.writing.own_runs import as_import
 
 if TYPE_CHECKING:
-    from importers.table import Source
+    from nasrepo.importers.formats.table import Source
 
 PathLike = str | os.PathLike[str]
 MAX_RUNS = 1_000_000
@@ -37,7 +43,7 @@ class Choice(TypedDict, total=False):
     where: str | None
 
 
-class TrainingRepository(Repository):
+class TrainingRepository(Store):
     def train(
         self,
         *archs: str,
@@ -60,8 +66,8 @@ class TrainingRepository(Repository):
 
         `seeds` is how many, counted from 0, or a list of them.
         """
-        from nasrepo.labelling import label
-        from network_trainer import open_trainer
+        from nasrepo.trainer import open_trainer
+        from nasrepo.workflows.training_runs import label
 
         found, spellings = self._chosen(archs, space, choice)
         numbers = _seeds(seeds, len(spellings))
@@ -95,11 +101,11 @@ class TrainingRepository(Repository):
         eager: bool = False,
     ) -> pl.DataFrame:
         """Train a space's supernet into the file `out`. The repository does not change."""
-        from network_trainer import require_torch
+        from nasrepo.trainer import require_torch
 
         require_torch()
-        from network_trainer.setups import Machine
-        from network_trainer.supernets import make_supernet
+        from nasrepo.trainer.setups import Machine
+        from nasrepo.trainer.supernets import make_supernet
 
         (seed,), path = _seeds([seed], 1), Path(out).expanduser()
         machine = Machine.of(data_dir, device, eager)
@@ -121,8 +127,8 @@ class TrainingRepository(Repository):
         **choice: Unpack[Choice],
     ) -> pl.DataFrame:
         """Score architectures with a supernet's weights, under a protocol of that supernet's."""
-        from nasrepo.labelling import label
-        from network_trainer import open_supernet
+        from nasrepo.trainer import open_supernet
+        from nasrepo.workflows.training_runs import label
 
         scorer = open_supernet(
             supernet, lab, data_dir=data_dir, device=device, eager=eager, progress=self.progress
@@ -158,7 +164,7 @@ class TrainingRepository(Repository):
             named = space if is_written else self.show(key).space
             groups.append((spaces.choose(named, spelling), [spelling]))
         if (file := choice.get("file")) is not None:
-            from nasrepo.labelling import table_spellings
+            from nasrepo.workflows.training_runs import table_spellings
 
             groups.append(table_spellings(file, space, spaces, self.progress))
         if (dataset := choice.get("dataset")) is not None:

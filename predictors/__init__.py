@@ -7,37 +7,38 @@ from dataclasses import fields
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 
-from predictors.base import Predictor
-from repo_core.errors import MAX_INTEGER, NasrepoError, quote, unknown
+from nasrepo.predictors.base import Predictor
+from nasrepo.repo_core.errors import MAX_INTEGER, NasrepoError, quote, unknown
 
 ENTRY_POINTS = "nasrepo.predictors"
 # By path, so that using one model does not load the libraries of the others.
 MODELS = {
-    "auto": "auto:Auto",
+    "auto": "auto.ensemble:Auto",
     "pinat": "neural.pinat:Pinat",
     "tnasp": "neural.pinat:Tnasp",
     "npnas": "neural.baselines:Npnas",
     "peephole": "neural.baselines:Peephole",
     "alphax": "neural.baselines:AlphaX",
     "renas": "neural.baselines:Renas",
-    "e2epp": "forests:E2epp",
-    "giaug-boost": "giaug_boost:GiaugBoost",
-    "giaug-forest": "forests:GiaugForest",
-    "giaug-bagging": "forests:Bagging",
-    "giaug-tree": "forests:DecisionTree",
-    "giaug-extra-tree": "regressors:ExtraTree",
-    "giaug-gbrt": "regressors:Gbrt",
-    "giaug-knn": "regressors:Neighbours",
-    "giaug-linear": "regressors:Linear",
-    "giaug-mlp": "regressors:Perceptron",
-    "giaug-svr": "regressors:SupportVectors",
+    "e2epp": "giaug.forests:E2epp",
+    "giaug-boost": "giaug.boosting:GiaugBoost",
+    "giaug-forest": "giaug.forests:GiaugForest",
+    "giaug-bagging": "giaug.forests:Bagging",
+    "giaug-tree": "giaug.forests:DecisionTree",
+    "giaug-extra-tree": "giaug.regressors:ExtraTree",
+    "giaug-gbrt": "giaug.regressors:Gbrt",
+    "giaug-knn": "giaug.regressors:Neighbours",
+    "giaug-linear": "giaug.regressors:Linear",
+    "giaug-mlp": "giaug.regressors:Perceptron",
+    "giaug-svr": "giaug.regressors:SupportVectors",
 }
 # Time and memory grow with these settings, whatever the dataset's size.
 _LARGEST = {"trees": 100_000, "epochs": 100_000, "relabellings": 1_000}
 _LARGEST_OTHER = 10**9
 Loaders = dict[str, Callable[[], type[Predictor]]]
 _OURS: Loaders = {
-    name: EntryPoint(name, f"predictors.{at}", ENTRY_POINTS).load for name, at in MODELS.items()
+    name: EntryPoint(name, f"nasrepo.predictors.{at}", ENTRY_POINTS).load
+    for name, at in MODELS.items()
 }
 _REGISTERED: Loaders = {}
 

@@ -7,11 +7,11 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from repo_core.augmentation import Encodings, augment
-from repo_core.errors import NasrepoError, require_at_least
-from repo_core.graphs import Array, Graphs, row_bytes
-from repo_core.progress import Progress
-from repo_core.spaces import Space
+from nasrepo.repo_core.errors import NasrepoError, require_at_least
+from nasrepo.repo_core.graph_batches import Array, Graphs, row_bytes
+from nasrepo.repo_core.graphs.augmentation import Encodings, augment
+from nasrepo.repo_core.progress import Progress
+from nasrepo.repo_core.spaces import Space
 
 MIN_LABELS = 2
 State = Mapping[str, Array]

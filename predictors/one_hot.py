@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from repo_core.graphs import ABSENT, INPUT, OUTPUT, Array, Graphs
-from repo_core.spaces import Space
+from nasrepo.repo_core.graph_batches import ABSENT, INPUT, OUTPUT, Array, Graphs
+from nasrepo.repo_core.spaces import Space
 
 
 def one_hot(space: Space, padded: Graphs) -> Array:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import stats
 
-from repo_core.graphs import Array
+from nasrepo.repo_core.graph_batches import Array
 
 
 def ranking_metrics(scores: Array, truth: Array) -> dict[str, float]:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from repo_core.errors import NasrepoError, require_at_least, unknown
-from repo_core.graphs import Array
+from nasrepo.repo_core.errors import NasrepoError, require_at_least, unknown
+from nasrepo.repo_core.graph_batches import Array
 
 HOLDOUTS = ("twin-free", "rest", "all")
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from difflib import get_close_matches
 
-from repo_core.url_passwords import HIDDEN, holds_password, is_url_not_path
+from nasrepo.repo_core.url_passwords import HIDDEN, holds_password, is_url_not_path
 
 MAX_INTEGER = 2**63 - 1
 """The largest that the databases store."""

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
-from repo_core.errors import NasrepoError, quote, unknown
+from nasrepo.repo_core.errors import NasrepoError, quote, unknown
 
 FRACTION, COUNT = "fraction", "count"
 _LONGEST_DAYS = 10_000

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
-from repo_core.errors import NasrepoError, quote
+from nasrepo.repo_core.errors import NasrepoError, quote
 
 MAX_NAME_LENGTH = 200
 _UNSTATED = "-"

@@ -6,9 +6,9 @@ import pytest
 from click.testing import CliRunner
 
 import nasrepo
-from cli import main
-from tests import postgres
-from tests.samples import DATA, MAPS, synthetic_results
+from nasrepo.cli import main
+from tests.support import postgres
+from tests.support.samples import DATA, MAPS, synthetic_results
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # the test workers share the cores
 

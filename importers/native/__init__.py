@@ -6,7 +6,8 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from importers.native import (
+from nasrepo.importers.columns.results_table import Reading
+from nasrepo.importers.native import (
     darts_log,
     genotypes,
     haap,
@@ -21,16 +22,15 @@ from importers.native import (
     suite_zero,
     tfrecord,
 )
-from importers.native.base import File, Format, Reader
-from importers.native.recording import Recording
-from importers.results_table import Reading
-from importers.settings import Settings
-from repo_core.errors import NasrepoError
-from repo_core.metrics import Metrics
-from repo_core.progress import Progress
-from repo_core.protocols import checked_name, task_name
-from repo_core.records import Provenance
-from repo_core.spaces import Spaces
+from nasrepo.importers.native.base import File, Format, Reader
+from nasrepo.importers.native.recording import Recording
+from nasrepo.importers.settings import Settings
+from nasrepo.repo_core.errors import NasrepoError
+from nasrepo.repo_core.metrics import Metrics
+from nasrepo.repo_core.progress import Progress
+from nasrepo.repo_core.protocols import checked_name, task_name
+from nasrepo.repo_core.spaces import Spaces
+from nasrepo.repo_core.writing.records import Provenance
 
 FORMATS: tuple[Format, ...] = (
     *(tfrecord, hdf5, nni, pinat, haap, nats, naslib),

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-from importers.settings import Settings
-from repo_core.errors import NasrepoError, quote
-from repo_core.graphs import Array
-from repo_core.progress import Progress, silent
+from nasrepo.importers.settings import Settings
+from nasrepo.repo_core.errors import NasrepoError, quote
+from nasrepo.repo_core.graph_batches import Array
+from nasrepo.repo_core.progress import Progress, silent
 
 MAX_EPOCHS = 10_000
 # How parsers, and code that walks the plain data they return, fail on a damaged file.

@@ -5,8 +5,8 @@ from itertools import count
 
 import numpy as np
 
-from importers.native.base import File, Run, Runs, Shape
-from importers.native.figures import number
+from nasrepo.importers.native.base import File, Run, Runs, Shape
+from nasrepo.importers.native.checked_numbers import number
 
 _RUNS_AT_ONCE, _POINTS_AT_ONCE = 16_384, 500_000
 _Member = tuple[int, str, Run, list[float]]

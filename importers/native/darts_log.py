@@ -10,16 +10,23 @@ from typing import Any
 
 import numpy as np
 
-from importers.native import genotypes
-from importers.native.base import File, Reader, Run, Setup
-from importers.native.figures import epoch_count, last, millions, series, text, whole
-from importers.native.spellings import fingerprint
-from importers.units import Accuracies
-from repo_core.errors import SpellingError, quote
-from repo_core.graphs import Array
-from repo_core.metrics import COUNT, FRACTION
-from repo_core.protocols import Protocol
-from repo_core.spaces import get_space
+from nasrepo.importers.native import genotypes
+from nasrepo.importers.native.base import File, Reader, Run, Setup
+from nasrepo.importers.native.checked_numbers import (
+    epoch_count,
+    last,
+    millions,
+    series,
+    text,
+    whole,
+)
+from nasrepo.importers.native.spellings import fingerprint
+from nasrepo.importers.units import Accuracies
+from nasrepo.repo_core.errors import SpellingError, quote
+from nasrepo.repo_core.graph_batches import Array
+from nasrepo.repo_core.metrics import COUNT, FRACTION
+from nasrepo.repo_core.protocols import Protocol
+from nasrepo.repo_core.spaces import get_space
 
 NAME = "log.txt"
 MAX_LINE = 1 << 16

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from importers.native.base import File, Reader, Run
+from nasrepo.importers.native.base import File, Reader, Run
 
 MAX_SIZE = 1 << 20
 _DEFINITION = re.compile(rb"^(\xef\xbb\xbf)?\w+ *= *(\w+\.)?Genotype *\(", re.MULTILINE)

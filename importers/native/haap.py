@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from importers.native import pickles
-from importers.native.base import File, Reader, Run
-from importers.native.spellings import NASBENCH101_CITATION, module_cell, nasbench101_setup
+from nasrepo.importers.native import pickles
+from nasrepo.importers.native.base import File, Reader, Run
+from nasrepo.importers.native.spellings import NASBENCH101_CITATION, module_cell, nasbench101_setup
 
 
 def readers(file: File) -> Iterator[Reader]:

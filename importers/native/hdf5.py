@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from importers.native.base import File, Reader, Runs
-from importers.native.figures import whole
-from importers.native.spellings import NASBENCH101_CITATION, nasbench101_setup
-from importers.native.tfrecord import STATE
+from nasrepo.importers.native.base import File, Reader, Runs
+from nasrepo.importers.native.checked_numbers import whole
+from nasrepo.importers.native.spellings import NASBENCH101_CITATION, nasbench101_setup
+from nasrepo.importers.native.tfrecord import STATE
 
 MAX_CELLS = 1_000_000
 _BUDGETS, _REPEATS, _VERTICES = (4, 12, 36, 108), 3, 7

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from importers.native.base import File
-from repo_core.json_memory import require_ordinary_json
+from nasrepo.importers.native.base import File
+from nasrepo.repo_core.files.json_memory import require_ordinary_json
 
 _GROWTH_OF_JSON = 6
 _GROUPS = Path("/sys/fs/cgroup")

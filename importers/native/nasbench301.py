@@ -5,10 +5,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from importers.native import spellings
-from importers.native.base import File, Reader, Run, Setup
-from importers.native.figures import epoch_count, percent, text, whole
-from importers.native.memory import load_json
+from nasrepo.importers.native import spellings
+from nasrepo.importers.native.base import File, Reader, Run, Setup
+from nasrepo.importers.native.checked_numbers import epoch_count, percent, text, whole
+from nasrepo.importers.native.memory import load_json
 
 _CONFIG = "optimized_hyperparamater_config"
 _DARTS = "NetworkSelectorDatasetInfo:darts:"

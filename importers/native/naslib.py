@@ -4,10 +4,17 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any
 
-from importers.native import pickles, spellings
-from importers.native.base import File, Reader, Run
-from importers.native.figures import epoch_count, last, millions, number, series, text
-from importers.native.tfrecord import STATE
+from nasrepo.importers.native import pickles, spellings
+from nasrepo.importers.native.base import File, Reader, Run
+from nasrepo.importers.native.checked_numbers import (
+    epoch_count,
+    last,
+    millions,
+    number,
+    series,
+    text,
+)
+from nasrepo.importers.native.tfrecord import STATE
 
 _STATE_KEYS = ("training_time", "train_accuracy", "validation_accuracy", "test_accuracy")
 LEAKED = (

@@ -18,12 +18,20 @@ from typing import Any
 
 import numpy as np
 
-from importers.native import pickles
-from importers.native.base import File, Reader, Run
-from importers.native.figures import epoch_count, last, millions, number, series, text, whole
-from importers.native.memory import require_memory
-from importers.native.spellings import NASBENCH201_CITATION, nasbench201_setup
-from repo_core.graphs import Array
+from nasrepo.importers.native import pickles
+from nasrepo.importers.native.base import File, Reader, Run
+from nasrepo.importers.native.checked_numbers import (
+    epoch_count,
+    last,
+    millions,
+    number,
+    series,
+    text,
+    whole,
+)
+from nasrepo.importers.native.memory import require_memory
+from nasrepo.importers.native.spellings import NASBENCH201_CITATION, nasbench201_setup
+from nasrepo.repo_core.graph_batches import Array
 
 MAX_MEMBER = 16 << 20
 TRUSTED_SEED = 888

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from importers.native.base import File, Reader, Run, Setup
-from importers.native.figures import epoch_count, last, number, series, whole
-from importers.native.memory import load_json
-from importers.native.spellings import genotype
+from nasrepo.importers.native.base import File, Reader, Run, Setup
+from nasrepo.importers.native.checked_numbers import epoch_count, last, number, series, whole
+from nasrepo.importers.native.memory import load_json
+from nasrepo.importers.native.spellings import genotype
 
 CITATION = "Radosavovic et al., On Network Design Spaces for Visual Recognition, 2019"
 NOT_CELLS = "ResNet, ResNeXt and Vanilla networks have no cells, and are left out."

@@ -6,12 +6,20 @@ from functools import partial
 from itertools import groupby
 from typing import Any
 
-from importers.native import nats, nds, spellings
-from importers.native.base import MAX_EPOCHS, File, Reader, Run, Setup
-from importers.native.figures import epoch_count, millions, number, percent, series, text, whole
-from repo_core import trial_tables
-from repo_core.spaces.nasbench201 import EDGES, OPERATIONS, spell_genes
-from repo_core.trial_tables import Trial
+from nasrepo.importers.native import nats, nds, spellings
+from nasrepo.importers.native.base import MAX_EPOCHS, File, Reader, Run, Setup
+from nasrepo.importers.native.checked_numbers import (
+    epoch_count,
+    millions,
+    number,
+    percent,
+    series,
+    text,
+    whole,
+)
+from nasrepo.repo_core.db import nni_tables
+from nasrepo.repo_core.db.nni_tables import Trial
+from nasrepo.repo_core.spaces.nasbench201 import EDGES, OPERATIONS, spell_genes
 
 _GENES = {name.removeprefix("nor_"): gene for gene, name in enumerate(OPERATIONS)}
 # NNI fills every column, with copies where a dataset lacks the set; these name the originals.
@@ -22,7 +30,7 @@ def readers(file: File) -> Iterator[Reader]:
     if not file.head.startswith(b"SQLite format 3\0"):
         return
     file.place = "in its list of tables"
-    prefixes = trial_tables.prefixes(file.path)
+    prefixes = nni_tables.prefixes(file.path)
     if not prefixes & _BENCHMARKS.keys():
         raise file.error("this SQLite file has no tables of NNI's NAS-Bench-101, 201 or NDS")
     for prefix, (name, space, citation, runs) in _BENCHMARKS.items():
@@ -37,7 +45,7 @@ _Runs = Callable[[File, Trial, list[Trial]], Run | None]
 
 def _rows(prefix: str, read: _Runs, file: File) -> Iterator[Run]:
     file.place = "before its first trial"
-    trials = trial_tables.trials(file.path, prefix, file.progress)
+    trials = nni_tables.trials(file.path, prefix, file.progress)
     for _, group in groupby(trials, lambda trial: trial.config["id"]):
         repeats = list(group)
         for trial in repeats:

@@ -9,7 +9,7 @@ import pickletools
 import numpy as np
 from numba import njit
 
-from repo_core.graphs import Array
+from nasrepo.repo_core.graph_batches import Array
 
 MAX_TUPLE_ITEMS = 1000
 MAX_DEPTH = 1 << 16

@@ -13,9 +13,9 @@ from typing import IO, Any
 
 import numpy as np
 
-from importers.native.base import File
-from importers.native.memory import free_memory, require_memory
-from repo_core.errors import quote
+from nasrepo.importers.native.base import File
+from nasrepo.importers.native.memory import free_memory, require_memory
+from nasrepo.repo_core.errors import quote
 
 BZIP2 = re.compile(rb"BZh[1-9]1AY&SY")
 PICKLE = re.compile(rb"\x80[\x02-\x05]")
@@ -116,7 +116,7 @@ def unpickle(data: bytes, start: int = 0) -> tuple[Any, int]:
 
 def scanned(data: bytes, start: int = 0) -> tuple[Callable[[], Any], int]:
     """The half of `unpickle` that threads can do side by side; it returns the other half."""
-    from importers.native.pickle_scan import scan  # numba is slow to import
+    from nasrepo.importers.native.pickle_scan import scan  # numba is slow to import
 
     end, fault = scan(data, start)
     if fault:

@@ -6,12 +6,12 @@ from tokenize import TokenError
 
 from numpy.lib import format as npy
 
-from importers.native import pickles
-from importers.native.base import File, Reader, Run
-from importers.native.figures import percent, text, whole
-from importers.native.spellings import NASBENCH201_CITATION, nasbench201_setup
-from repo_core.metrics import FRACTION
-from repo_core.spaces.nasbench201 import EDGES, OPERATIONS, spell_genes
+from nasrepo.importers.native import pickles
+from nasrepo.importers.native.base import File, Reader, Run
+from nasrepo.importers.native.checked_numbers import percent, text, whole
+from nasrepo.importers.native.spellings import NASBENCH201_CITATION, nasbench201_setup
+from nasrepo.repo_core.metrics import FRACTION
+from nasrepo.repo_core.spaces.nasbench201 import EDGES, OPERATIONS, spell_genes
 
 # By dataset: the start of its keys, and their ends. CIFAR-10's come from two trainings.
 _KEYS = {

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from repo_core.graphs import Array
+from nasrepo.repo_core.graph_batches import Array
 
 VARINT, DOUBLE, BYTES, FLOAT = 0, 1, 2, 5
 MAX_FIELDS = 64

@@ -5,18 +5,18 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from importers.failures import NOT_FINITE, add_absent_values
-from importers.native.base import Reader, Runs, Setup, Shape
-from importers.native.batching import batched
-from importers.units import impossible_costs
-from repo_core.errors import NasrepoError, SpellingError, quote
-from repo_core.graphs import Array
-from repo_core.identity import identify
-from repo_core.metrics import COUNT, FRACTION, Metric, Metrics
-from repo_core.protocols import MAX_NAME_LENGTH, Protocol, checked_name, escaped
-from repo_core.records import FAILED, Provenance, Records, cell_rows
-from repo_core.spaces.base import AliasScheme
-from repo_core.spool import Spool
+from nasrepo.importers.failures import NOT_FINITE, add_absent_values
+from nasrepo.importers.native.base import Reader, Runs, Setup, Shape
+from nasrepo.importers.native.batching import batched
+from nasrepo.importers.units import impossible_costs
+from nasrepo.repo_core.errors import NasrepoError, SpellingError, quote
+from nasrepo.repo_core.files.spool import Spool
+from nasrepo.repo_core.graph_batches import Array
+from nasrepo.repo_core.graphs.identity import identify
+from nasrepo.repo_core.metrics import COUNT, FRACTION, Metric, Metrics
+from nasrepo.repo_core.protocols import MAX_NAME_LENGTH, Protocol, checked_name, escaped
+from nasrepo.repo_core.spaces.base import AliasScheme
+from nasrepo.repo_core.writing.records import FAILED, Provenance, Records, cell_rows
 
 # The official hash costs more than all else that is done with a run.
 _HASHES_CHECKED_FIRST, _HASHES_CHECKED_LATER = 200, 5

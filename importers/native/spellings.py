@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from hashlib import sha256
 from typing import Any
 
-from importers.native.base import Setup
-from importers.native.figures import text, whole
+from nasrepo.importers.native.base import Setup
+from nasrepo.importers.native.checked_numbers import text, whole
 
 NASBENCH101_CITATION = "Ying et al., NAS-Bench-101, 2019"
 NASBENCH201_CITATION = "Dong and Yang, NAS-Bench-201, 2020"

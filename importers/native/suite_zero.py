@@ -9,16 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from importers.native import spellings
-from importers.native.base import File, Reader, Run, Setup
-from importers.native.figures import number, whole
-from importers.native.memory import load_json
-from importers.native.naslib import evaluation_role
-from importers.units import PERCENT, Accuracies
-from repo_core.errors import quote
-from repo_core.metrics import normal_name
-from repo_core.protocols import Protocol
-from repo_core.spaces.nasbench201 import EDGES, OPERATIONS, spell_genes
+from nasrepo.importers.native import spellings
+from nasrepo.importers.native.base import File, Reader, Run, Setup
+from nasrepo.importers.native.checked_numbers import number, whole
+from nasrepo.importers.native.memory import load_json
+from nasrepo.importers.native.naslib import evaluation_role
+from nasrepo.importers.units import PERCENT, Accuracies
+from nasrepo.repo_core.errors import quote
+from nasrepo.repo_core.metrics import normal_name
+from nasrepo.repo_core.protocols import Protocol
+from nasrepo.repo_core.spaces.nasbench201 import EDGES, OPERATIONS, spell_genes
 
 MAX_PROXIES = 100
 _CITATION = "Krishnakumar et al., NAS-Bench-Suite-Zero, 2022"

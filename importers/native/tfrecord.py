@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from importers.native import protobuf
-from importers.native.base import File, Reader, Runs, Setup
-from importers.native.figures import epoch_count
-from importers.native.spellings import NASBENCH101_CITATION
-from repo_core.graphs import Array
+from nasrepo.importers.native import protobuf
+from nasrepo.importers.native.base import File, Reader, Runs, Setup
+from nasrepo.importers.native.checked_numbers import epoch_count
+from nasrepo.importers.native.spellings import NASBENCH101_CITATION
+from nasrepo.repo_core.graph_batches import Array
 
 MAX_RECORD = 1 << 16
 STATE = ("train_time", "train_accuracy", "valid_accuracy", "test_accuracy")

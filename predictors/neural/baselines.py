@@ -7,10 +7,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from predictors.base import unit_ranks
-from predictors.neural.loop import NeuralModel
-from repo_core.graphs import ABSENT, INPUT, OUTPUT, Array, Graphs
-from repo_core.spaces import Space
+from nasrepo.predictors.base import unit_ranks
+from nasrepo.predictors.neural.loop import NeuralModel
+from nasrepo.repo_core.graph_batches import ABSENT, INPUT, OUTPUT, Array, Graphs
+from nasrepo.repo_core.spaces import Space
 
 
 def _perceptron(*sizes: int) -> list[nn.Module]:

@@ -10,13 +10,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from predictors.base import Predictor, State, Training, in_chunks, standardised
-from predictors.one_hot import resized
-from repo_core.augmentation import random_orders
-from repo_core.errors import NasrepoError, unknown
-from repo_core.graphs import Array, Graphs
-from repo_core.progress import Progress
-from repo_core.spaces import Space
+from nasrepo.predictors.base import Predictor, State, Training, in_chunks, standardised
+from nasrepo.predictors.one_hot import resized
+from nasrepo.repo_core.errors import NasrepoError, unknown
+from nasrepo.repo_core.graph_batches import Array, Graphs
+from nasrepo.repo_core.graphs.augmentation import random_orders
+from nasrepo.repo_core.progress import Progress
+from nasrepo.repo_core.spaces import Space
 
 
 def _pairwise(penalty: Callable[[Tensor], Tensor]) -> Callable[[Tensor, Tensor], Tensor]:

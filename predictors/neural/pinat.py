@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from torch import nn
 
-from predictors.neural.loop import NeuralModel
-from predictors.neural.pinat_network import PinatNetwork
-from repo_core.graphs import Array, Graphs
-from repo_core.spaces import Space
+from nasrepo.predictors.neural.loop import NeuralModel
+from nasrepo.predictors.neural.pinat_network import PinatNetwork
+from nasrepo.repo_core.graph_batches import Array, Graphs
+from nasrepo.repo_core.spaces import Space
 
 _LEAST_ROWS, _MOST_ROWS = 15_000, 1_000_000
 

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from repo_core.graphs import ABSENT, OUTPUT
+from nasrepo.repo_core.graph_batches import ABSENT, OUTPUT
 
 _WIDTH, _HEAD, _HIDDEN, _SET_WIDTH = 80, 64, 512, 16
 _DROPOUT, _SLOPE = 0.1, 0.2

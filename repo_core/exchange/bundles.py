@@ -11,12 +11,12 @@ from typing import IO
 
 import polars as pl
 
-from repo_core.backends.base import FETCH_SIZE
-from repo_core.errors import NasrepoError
-from repo_core.exchange.cargo import SCHEMAS, Cargo, damaged, required_columns
-from repo_core.graphs import Array
-from repo_core.json_memory import require_ordinary_json
-from repo_core.progress import Progress
+from nasrepo.repo_core.db.backends.base import FETCH_SIZE
+from nasrepo.repo_core.errors import NasrepoError
+from nasrepo.repo_core.exchange.cargo import SCHEMAS, Cargo, damaged, required_columns
+from nasrepo.repo_core.files.json_memory import require_ordinary_json
+from nasrepo.repo_core.graph_batches import Array
+from nasrepo.repo_core.progress import Progress
 
 VERSION = 1
 _MANIFEST = "nasrepo-bundle.json"

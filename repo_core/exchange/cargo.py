@@ -6,9 +6,9 @@ from typing import Any, Protocol
 
 import polars as pl
 
-from repo_core.errors import NasrepoError
-from repo_core.graphs import Array
-from repo_core.spool import Spool
+from nasrepo.repo_core.errors import NasrepoError
+from nasrepo.repo_core.files.spool import Spool
+from nasrepo.repo_core.graph_batches import Array
 
 _TYPES = {"text": pl.String, "int": pl.Int64, "float": pl.Float64, "bool": pl.Boolean}
 _SIGNED = "created_by:text created_at:text"

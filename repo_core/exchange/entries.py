@@ -4,11 +4,11 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from repo_core.errors import NasrepoError, quote
-from repo_core.metrics import Metric, Metrics
-from repo_core.protocols import Protocol, checked_name
-from repo_core.records import Provenance
-from repo_core.spaces import Space
+from nasrepo.repo_core.errors import NasrepoError, quote
+from nasrepo.repo_core.metrics import Metric, Metrics
+from nasrepo.repo_core.protocols import Protocol, checked_name
+from nasrepo.repo_core.spaces import Space
+from nasrepo.repo_core.writing.records import Provenance
 
 Row = Mapping[str, Any]
 

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 import numpy as np
 import polars as pl
 
-from repo_core.exchange.cargo import Cargo, Headers, Source
-from repo_core.graphs import Array
-from repo_core.progress import Progress
-from repo_core.spool import Spool
+from nasrepo.repo_core.exchange.cargo import Cargo, Headers, Source
+from nasrepo.repo_core.files.spool import Spool
+from nasrepo.repo_core.graph_batches import Array
+from nasrepo.repo_core.progress import Progress
 
 _STEPS = 8
 

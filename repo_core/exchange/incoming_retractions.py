@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import polars as pl
 
-from repo_core import tables
-from repo_core.database import Session
-from repo_core.errors import NasrepoError, quote
-from repo_core.exchange.entries import Row, signature
-from repo_core.retractions import names_import
-from repo_core.verifying import FOREIGN_RETRACTIONS
+from nasrepo.repo_core.db import tables
+from nasrepo.repo_core.db.database import Session
+from nasrepo.repo_core.errors import NasrepoError, quote
+from nasrepo.repo_core.exchange.entries import Row, signature
+from nasrepo.repo_core.exchange.verifying import FOREIGN_RETRACTIONS
+from nasrepo.repo_core.writing.retractions import names_import
 
 ALL = "all"
 _SHOWN, _ID_LENGTH = 10, 8

@@ -7,16 +7,17 @@ from pathlib import Path
 
 import polars as pl
 
-from repo_core import conflicts, retractions, versions
-from repo_core.backends.base import Backend, NotARepositoryError
-from repo_core.conflicts import Conflict, ConflictError
-from repo_core.database import Database, NoRepositoryError
-from repo_core.errors import NasrepoError
-from repo_core.exchange import bundles, planning
-from repo_core.exchange.cargo import Headers, Source, read_headers
-from repo_core.exchange.gathering import gather
-from repo_core.exchange.stored import Stored
-from repo_core.progress import note
+from nasrepo.repo_core.db import versions
+from nasrepo.repo_core.db.backends.base import Backend, NotARepositoryError
+from nasrepo.repo_core.db.database import Database, NoRepositoryError
+from nasrepo.repo_core.errors import NasrepoError
+from nasrepo.repo_core.exchange import bundles, needs
+from nasrepo.repo_core.exchange.cargo import Headers, Source, read_headers
+from nasrepo.repo_core.exchange.gathering import gather
+from nasrepo.repo_core.exchange.repository_source import Stored
+from nasrepo.repo_core.progress import note
+from nasrepo.repo_core.writing import conflicts, retractions
+from nasrepo.repo_core.writing.conflicts import Conflict, ConflictError
 
 _REMEDY = (
     "Leave their side out with --skip NAME (an import, dataset, space, metric or protocol), or "
@@ -77,12 +78,12 @@ def pull(
     ours = _own_headers(database)
     with _opened(theirs) as source:
         pulled = Pulled(source.name)
-        plan = planning.plan(read_headers(source), ours, labs, skip)
+        plan = needs.plan(read_headers(source), ours, labs, skip)
         if plan.is_empty:
             return _unless_refused(pulled, plan.conflicts, dry_run)
         cargo = gather(source, plan.headers, database.progress, lean=bool(labs))
 
-    from repo_core.exchange.storing import Storing
+    from nasrepo.repo_core.exchange.storing import Storing
 
     storing = Storing(source.name, cargo, plan, accept, database.progress)
     with ExitStack() as stack:

@@ -5,16 +5,16 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import polars as pl
 
-from repo_core.errors import SpellingError, quote
-from repo_core.exchange.cargo import Cargo, damaged
-from repo_core.exchange.gathering import ids_of, places
-from repo_core.graphs import Array
-from repo_core.identity import batch_size, identify
-from repo_core.progress import Progress, note
-from repo_core.protocols import checked_name
-from repo_core.records import cell_rows
-from repo_core.spaces import Space
-from repo_core.spool import Spool
+from nasrepo.repo_core.errors import SpellingError, quote
+from nasrepo.repo_core.exchange.cargo import Cargo, damaged
+from nasrepo.repo_core.exchange.gathering import ids_of, places
+from nasrepo.repo_core.files.spool import Spool
+from nasrepo.repo_core.graph_batches import Array
+from nasrepo.repo_core.graphs.identity import batch_size, identify
+from nasrepo.repo_core.progress import Progress, note
+from nasrepo.repo_core.protocols import checked_name
+from nasrepo.repo_core.spaces import Space
+from nasrepo.repo_core.writing.records import cell_rows
 
 _RUN = ("protocol", "replicate", "seed", "is_mean", "ordinal", "failure", "environment")
 

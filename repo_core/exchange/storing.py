@@ -8,20 +8,21 @@ from typing import Any
 
 import polars as pl
 
-from repo_core import catalog, conflicts, loading, merging, searches, staging, tables
-from repo_core.conflicts import Conflict
-from repo_core.database import Session
-from repo_core.errors import NasrepoError, quote
-from repo_core.exchange import entries
-from repo_core.exchange.cargo import Cargo, damaged
-from repo_core.exchange.entries import Row, signature
-from repo_core.exchange.incoming_retractions import IncomingRetractions
-from repo_core.exchange.planning import Plan
-from repo_core.exchange.receiving import Received
-from repo_core.graphs import Array
-from repo_core.progress import Progress, note
-from repo_core.protocols import checked_name
-from repo_core.verifying import dataset_problem
+from nasrepo.repo_core.db import catalog, tables
+from nasrepo.repo_core.db.database import Session
+from nasrepo.repo_core.errors import NasrepoError, quote
+from nasrepo.repo_core.exchange import entries
+from nasrepo.repo_core.exchange.cargo import Cargo, damaged
+from nasrepo.repo_core.exchange.entries import Row, signature
+from nasrepo.repo_core.exchange.incoming_retractions import IncomingRetractions
+from nasrepo.repo_core.exchange.needs import Plan
+from nasrepo.repo_core.exchange.receiving import Received
+from nasrepo.repo_core.exchange.verifying import dataset_problem
+from nasrepo.repo_core.graph_batches import Array
+from nasrepo.repo_core.progress import Progress, note
+from nasrepo.repo_core.protocols import checked_name
+from nasrepo.repo_core.writing import conflicts, loading, merging, searches, staging
+from nasrepo.repo_core.writing.conflicts import Conflict
 
 _COUNTED = {
     "imports": "nr_import",

@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 from functools import lru_cache
 
-from repo_core.errors import NasrepoError, quote, unknown
-from repo_core.spaces.base import Space, is_valid
-from repo_core.spaces.darts import Darts
-from repo_core.spaces.definitions import define_space
-from repo_core.spaces.nasbench101 import NasBench101
-from repo_core.spaces.nasbench201 import NasBench201
-from repo_core.spaces.proxyless import Proxyless
-from repo_core.spaces.sgas import SgasModelNet, SgasPpi
+from nasrepo.repo_core.errors import NasrepoError, quote, unknown
+from nasrepo.repo_core.spaces.base import Space, is_valid
+from nasrepo.repo_core.spaces.darts import Darts
+from nasrepo.repo_core.spaces.definitions import define_space
+from nasrepo.repo_core.spaces.nasbench101 import NasBench101
+from nasrepo.repo_core.spaces.nasbench201 import NasBench201
+from nasrepo.repo_core.spaces.proxyless import Proxyless
+from nasrepo.repo_core.spaces.sgas import SgasModelNet, SgasPpi
 
 __all__ = ["SPACES", "Space", "Spaces", "get_space", "restore_space"]
 

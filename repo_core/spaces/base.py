@@ -9,8 +9,8 @@ from typing import Protocol, TypeVar
 
 import numpy as np
 
-from repo_core.errors import SpellingError, quote
-from repo_core.graphs import Array, Graphs
+from nasrepo.repo_core.errors import SpellingError, quote
+from nasrepo.repo_core.graph_batches import Array, Graphs
 
 T = TypeVar("T")
 

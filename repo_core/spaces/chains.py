@@ -9,9 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from repo_core.errors import quote
-from repo_core.graphs import ABSENT, INPUT, MAX_VERTICES, OUTPUT, SHARED_OPERATIONS, Graphs
-from repo_core.spaces.base import (
+from nasrepo.repo_core.errors import quote
+from nasrepo.repo_core.graph_batches import (
+    ABSENT,
+    INPUT,
+    MAX_VERTICES,
+    OUTPUT,
+    SHARED_OPERATIONS,
+    Graphs,
+)
+from nasrepo.repo_core.spaces.base import (
     LIST_PUNCTUATION,
     Cells,
     Diagram,
@@ -19,7 +26,7 @@ from repo_core.spaces.base import (
     read_each,
     unknown_operation,
 )
-from repo_core.spaces.genes import another, shuffled_genes
+from nasrepo.repo_core.spaces.genes import another, shuffled_genes
 
 MAX_LAYERS = MAX_VERTICES - 2
 _USUAL_LAYERS = 8

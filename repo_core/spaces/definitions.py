@@ -5,12 +5,12 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from repo_core.errors import NasrepoError, quote, unknown
-from repo_core.graphs import MAX_EDGES, MAX_VERTICES, SHARED_OPERATIONS
-from repo_core.spaces.base import Space, is_valid
-from repo_core.spaces.chains import MAX_LAYERS, ChainSpace
-from repo_core.spaces.edges import MAX_NODES, EdgeSpace
-from repo_core.spaces.vertices import VertexSpace
+from nasrepo.repo_core.errors import NasrepoError, quote, unknown
+from nasrepo.repo_core.graph_batches import MAX_EDGES, MAX_VERTICES, SHARED_OPERATIONS
+from nasrepo.repo_core.spaces.base import Space, is_valid
+from nasrepo.repo_core.spaces.chains import MAX_LAYERS, ChainSpace
+from nasrepo.repo_core.spaces.edges import MAX_NODES, EdgeSpace
+from nasrepo.repo_core.spaces.vertices import VertexSpace
 
 MAX_CHARACTERS = 65_536
 MAX_OPERATIONS = 256 - len(SHARED_OPERATIONS)

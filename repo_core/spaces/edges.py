@@ -8,10 +8,10 @@ from math import isqrt
 
 import numpy as np
 
-from repo_core.errors import SpellingError, quote
-from repo_core.graphs import ABSENT, INPUT, OUTPUT, SHARED_OPERATIONS, Array, Graphs
-from repo_core.spaces.base import Cells, Diagram, Space, read_each, unknown_operation
-from repo_core.spaces.genes import another, shuffled_genes
+from nasrepo.repo_core.errors import SpellingError, quote
+from nasrepo.repo_core.graph_batches import ABSENT, INPUT, OUTPUT, SHARED_OPERATIONS, Array, Graphs
+from nasrepo.repo_core.spaces.base import Cells, Diagram, Space, read_each, unknown_operation
+from nasrepo.repo_core.spaces.genes import another, shuffled_genes
 
 MAX_NODES = 23
 """With one more, the edges would be too many to be a graph's vertices."""

@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from repo_core.graphs import Array
+from nasrepo.repo_core.graph_batches import Array
 
 Cell = tuple[Array, list[int]]
 

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Mapping
 from typing import Any
 
-from repo_core.errors import quote
+from nasrepo.repo_core.errors import quote
 
 MAX_CHARACTERS = 20_000
 FIELDS = ("normal", "normal_concat", "reduce", "reduce_concat")

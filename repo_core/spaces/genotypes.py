@@ -8,11 +8,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from repo_core.errors import quote
-from repo_core.graphs import ABSENT, INPUT, MAX_VERTICES, OUTPUT, SHARED_OPERATIONS, Array, Graphs
-from repo_core.spaces.base import Cells, Diagram, Space, read_each, unknown_operation
-from repo_core.spaces.genes import shuffled_genes
-from repo_core.spaces.genotype_text import read_fields, spell_fields
+from nasrepo.repo_core.errors import quote
+from nasrepo.repo_core.graph_batches import (
+    ABSENT,
+    INPUT,
+    MAX_VERTICES,
+    OUTPUT,
+    SHARED_OPERATIONS,
+    Array,
+    Graphs,
+)
+from nasrepo.repo_core.spaces.base import Cells, Diagram, Space, read_each, unknown_operation
+from nasrepo.repo_core.spaces.genes import shuffled_genes
+from nasrepo.repo_core.spaces.genotype_text import read_fields, spell_fields
 
 ZERO = "none"
 _LOOKS_LIKE_ONE = re.compile(r"""genotype\s*\(|\{\s*["'](normal|reduce)""", re.IGNORECASE)

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from repo_core.graphs import INPUT, OUTPUT, Array, Graphs
-from repo_core.spaces.base import AliasScheme
-from repo_core.spaces.vertices import VertexSpace
+from nasrepo.repo_core.graph_batches import INPUT, OUTPUT, Array, Graphs
+from nasrepo.repo_core.spaces.base import AliasScheme
+from nasrepo.repo_core.spaces.vertices import VertexSpace
 
 NAME = "nasbench101"
 OPERATIONS = ("conv1x1-bn-relu", "conv3x3-bn-relu", "maxpool3x3")

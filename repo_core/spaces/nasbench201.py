@@ -7,9 +7,9 @@ from itertools import product
 
 import numpy as np
 
-from repo_core.graphs import SHARED_OPERATIONS, Array, Graphs
-from repo_core.spaces.base import AliasScheme, read_each
-from repo_core.spaces.edges import EdgeSpace, edges_of, template
+from nasrepo.repo_core.graph_batches import SHARED_OPERATIONS, Array, Graphs
+from nasrepo.repo_core.spaces.base import AliasScheme, read_each
+from nasrepo.repo_core.spaces.edges import EdgeSpace, edges_of, template
 
 NAME = "nasbench201"
 OPERATIONS = ("none", "skip_connect", "nor_conv_1x1", "nor_conv_3x3", "avg_pool_3x3")

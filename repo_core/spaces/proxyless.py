@@ -5,8 +5,8 @@ from itertools import product
 
 import numpy as np
 
-from repo_core.graphs import INPUT, Array, Graphs
-from repo_core.spaces.chains import ChainSpace
+from nasrepo.repo_core.graph_batches import INPUT, Array, Graphs
+from nasrepo.repo_core.spaces.chains import ChainSpace
 
 BLOCKS = {f"k{kernel}e{ratio}": (kernel, ratio) for kernel, ratio in product((3, 5, 7), (3, 6))}
 STAGES = (4, 4, 4, 4, 4, 1)

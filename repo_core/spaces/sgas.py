@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from repo_core.graphs import Array
-from repo_core.spaces.genotypes import ZERO, GenotypeSpace, Tally
+from nasrepo.repo_core.graph_batches import Array
+from nasrepo.repo_core.spaces.genotypes import ZERO, GenotypeSpace, Tally
 
 # At C channels an operation has (a C + b) C parameters.
 _SIZES = {

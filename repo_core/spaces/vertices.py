@@ -8,11 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from repo_core.errors import SpellingError, quote
-from repo_core.graphs import ABSENT, MAX_VERTICES, OUTPUT, SHARED_OPERATIONS, Array, Graphs
-from repo_core.spaces.base import LIST_PUNCTUATION, Cells, Diagram, Space, unknown_operation
-from repo_core.spaces.edits import Edits
-from repo_core.spaces.genes import MAX_ENUMERATED, another
+from nasrepo.repo_core.errors import SpellingError, quote
+from nasrepo.repo_core.graph_batches import (
+    ABSENT,
+    MAX_VERTICES,
+    OUTPUT,
+    SHARED_OPERATIONS,
+    Array,
+    Graphs,
+)
+from nasrepo.repo_core.spaces.base import LIST_PUNCTUATION, Cells, Diagram, Space, unknown_operation
+from nasrepo.repo_core.spaces.edits import Edits
+from nasrepo.repo_core.spaces.genes import MAX_ENUMERATED, another
 
 _SPREADSHEET_DIGITS = 15
 _MOST_ENUMERATED_VERTICES = 7

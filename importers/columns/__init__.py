@@ -1,0 +1,1 @@
+"""From a table's rows of text to checked records."""

@@ -1,0 +1,272 @@
+"""From a script's answer to a run."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
+from math import isfinite
+from typing import Any
+
+import numpy as np
+
+from nasrepo.importers.error_rates import accuracy_of, mirrored_accuracy
+from nasrepo.importers.protocol_fields import (
+    EPOCHS_FIELDS,
+    TASK_FIELDS,
+    are_other_epochs,
+    is_other_task,
+)
+from nasrepo.importers.statuses import STATUS_FIELDS, Status, read_status
+from nasrepo.importers.units import (
+    PERCENT,
+    Accuracies,
+    UnitError,
+    accuracy_advice,
+    accuracy_unit_named,
+    impossible_costs,
+)
+from nasrepo.repo_core.errors import MAX_INTEGER, NasrepoError, quote
+from nasrepo.repo_core.metrics import (
+    FRACTION,
+    Metric,
+    Metrics,
+    normal_name,
+    read_limit,
+    require_unit,
+)
+from nasrepo.repo_core.outcomes import AS_WRITTEN, Outcome
+from nasrepo.repo_core.protocols import Protocol
+from nasrepo.repo_core.queries.earlier_units import EarlierUnits
+from nasrepo.repo_core.spaces import Space
+
+PRUNED = "the training was stopped early"
+
+_BARE = re.compile(r"[-+]?(\d{1,20}(\.\d*)?(e[-+]?\d\d?)?|nan|inf(inity)?)", re.IGNORECASE)
+
+
+def is_answer_field(metrics: Metrics, name: str) -> bool:
+    """Whether an object with this field is an answer, and not a line of a log."""
+    name = normal_name(name)
+    return (
+        name in ("value", *STATUS_FIELDS)
+        or metrics.find(name) is not None
+        or accuracy_of(name) is not None
+    )
+
+
+@dataclass
+class _Figure:
+    """One field of an answer: a number, or a curve's."""
+
+    name: str
+    metric: Metric
+    items: list[Any]
+    is_curve: bool
+    is_error: bool
+    unit: str | None
+
+    @property
+    def plain(self) -> list[float]:
+        """The numbers that carry no unit of their own."""
+        return [each for each in self.items if type(each) in (int, float) and isfinite(each)]
+
+
+@dataclass(frozen=True)
+class Read:
+    outcome: Outcome
+    unit: str | None = None
+    """That of its accuracies, if the script wrote any as bare numbers."""
+
+
+@dataclass(frozen=True)
+class AnswerReader:
+    space: Space
+    protocol: Protocol
+    objective: str
+    metrics: Metrics
+    units: Mapping[str, str] = field(default_factory=dict)
+    """By metric, as the user stated them."""
+    habit: str | None = None
+    """The unit of the script's earlier accuracies."""
+    earlier: EarlierUnits = field(default_factory=EarlierUnits)
+    is_rereading: bool = False
+    """The answer was stored before `units` were stated, which so yield to its evident unit."""
+
+    def read(self, outcome: Outcome) -> Read:
+        """The outcome with the answer's values, or as a failure that keeps the answer.
+
+        Raises:
+            UnitError: A figure's unit is in doubt. The answer can be read once it is stated.
+        """
+        answer = {normal_name(name): each for name, each in outcome.environment["answer"].items()}
+        if "value" in answer:
+            answer.setdefault(self.objective, answer.pop("value"))
+        figures = self._figures(answer)
+        stopped = self._stopped(answer, figures)
+        try:
+            if not stopped:
+                self._require_objective(answer, figures)
+            curves, unit = self._curves(figures)
+        except NasrepoError as error:
+            if isinstance(error, UnitError) and not stopped:
+                raise
+            failure = stopped or f"the command's answer is unusable: {error}"
+            return Read(replace(outcome, failure=failure))
+
+        # Of a whole training's list with another length, the points' epochs are unknown.
+        wanted = None if stopped else self.protocol.epochs
+        unplaced = {
+            n for n, f in figures.items() if f.is_curve and wanted not in (None, len(f.items))
+        }
+        placed = [f.metric.name for n, f in figures.items() if f.is_curve and n not in unplaced]
+        others = {n: each for n, each in answer.items() if n not in figures or n in unplaced}
+        kept = {"answer": others, AS_WRITTEN: {name: answer[name] for name in figures}}
+        seed = others.get("seed")
+        read = replace(
+            outcome,
+            values={**outcome.values, **{name: curve[-1] for name, curve in curves.items()}},
+            curves={name: curves[name] for name in placed},
+            seed=seed if type(seed) is int and 0 <= seed <= MAX_INTEGER else outcome.seed,
+            failure=stopped,
+            environment=kept,
+            written_in={
+                each.metric.name: accuracy_unit_named(each.metric, each.unit)
+                for each in figures.values()
+                if each.metric.unit == FRACTION and each.unit and any(each.plain)
+            },
+        )
+        return Read(read, None if stopped else unit)
+
+    def _figures(self, answer: Mapping[str, Any]) -> dict[str, _Figure]:
+        figures = {}
+        for name, value in answer.items():
+            accuracy = mirrored_accuracy(name, self.metrics)
+            metric = self.metrics.find(accuracy or name)
+            if metric and value not in (None, []) and accuracy not in answer:
+                is_curve = isinstance(value, list)
+                items = [_number(each) for each in (value if is_curve else [value])]
+                unit = self.units.get(metric.name)
+                figure = _Figure(name, metric, items, is_curve, bool(accuracy), unit)
+                if self.is_rereading and unit and metric.unit == FRACTION:
+                    figure.unit = self._accuracies(figure).evident_unit or unit
+                figures[name] = figure
+        return figures
+
+    def _accuracies(self, figure: _Figure) -> Accuracies:
+        accuracies = Accuracies(figure.metric.name, figure.is_error, figure.is_curve)
+        accuracies.add(self.protocol, np.array(figure.plain, float))
+        return accuracies
+
+    def _require_objective(self, answer: Mapping[str, Any], figures: dict[str, _Figure]) -> None:
+        found = [each for each in figures.values() if each.metric.name == self.objective]
+        if not found:
+            raise NasrepoError(f"it has no {self.objective}, only {', '.join(answer) or 'braces'}")
+        if type(value := found[0].items[-1]) is float and not isfinite(value):
+            raise NasrepoError(f"its {found[0].name} is {value}")
+
+    def _stopped(self, answer: Mapping[str, Any], figures: dict[str, _Figure]) -> str | None:
+        """Why it is no whole training under the protocol, if it is not."""
+        for name in STATUS_FIELDS:
+            status = str(answer.get(name))
+            if read_status(status) not in (None, Status.FINISHED):
+                is_pruned = re.search("prun|stop", status.lower())
+                cause = PRUNED if is_pruned else "the training did not finish"
+                return f"{cause}: its {name} is {quote(status, 50)}"
+        for name in TASK_FIELDS:
+            task = answer.get(name)
+            is_name = isinstance(task, str) and task.isprintable() and task.strip()
+            if is_name and is_other_task(str(task), self.protocol.task):
+                return f"the answer is for {quote(task)}, not the task {self.protocol.task}"
+        if (wanted := self.protocol.epochs) is None:
+            return None
+        counts = {name: _number(answer.get(name)) for name in EPOCHS_FIELDS}
+        counts = {n: each for n, each in counts.items() if type(each) in (int, float)}
+        lengths = [len(each.items) for each in figures.values() if each.is_curve]
+        if not counts and lengths and max(lengths) < wanted:
+            return (
+                f"the answer's curve has {max(lengths):,} epochs, not the protocol's {wanted:,}; "
+                f'if it is of a whole training, print "epochs": {wanted} with it'
+            )
+        for name, count in counts.items():
+            if are_other_epochs(name, count, wanted):
+                return f"the answer is after {count:g} epochs, not the protocol's {wanted:,}"
+        return None
+
+    def _curves(self, figures: dict[str, _Figure]) -> tuple[dict[str, list[float]], str | None]:
+        """Each metric's values in its stored unit, and the unit taken for bare accuracies."""
+        unit, doubts = self._settle_accuracies(list(figures.values()))
+        curves = {}
+        for figure in figures.values():
+            try:
+                curves[figure.metric.name] = self._stored(figure)
+            except UnitError as error:
+                doubts.append(str(error))
+        if doubts:
+            raise UnitError("; and ".join(doubts))
+        return curves, unit
+
+    def _settle_accuracies(self, figures: list[_Figure]) -> tuple[str | None, list[str]]:
+        """Give the bare accuracies their unit. One script writes them all in the same."""
+        bare = [f for f in figures if f.metric.unit == FRACTION and f.unit is None and any(f.plain)]
+        for figure in bare:
+            for number in figure.plain:
+                if not 0 <= number <= 100:
+                    raise NasrepoError(f"its {figure.name} is {number}, which cannot be")
+        stated = self.stated_unit
+        beside, doubts = list(map(self._accuracies, bare)), []
+        for figure, accuracies in zip(bare, beside, strict=True):
+            try:
+                figure.unit = accuracies.unit(self.earlier, beside, stated or self.habit)
+            except UnitError as error:
+                doubts.append(f"its {figure.name} {error}")
+        found = {each.unit: each for each in bare if each.unit}
+        if len(found) > 1 or (found and not stated and self.habit not in (None, *found)):
+            said = [f"its {f.name} is {f.plain[-1]} ({unit})" for unit, f in found.items()]
+            if len(found) == 1:
+                said.append(f"its earlier answers were taken for {self.habit}")
+            names = [each.metric.name for each in found.values()]
+            doubts.append(f"{', but '.join(said)}; {', and '.join(map(accuracy_advice, names))}")
+        return stated or next(iter(found), None), doubts
+
+    @property
+    def stated_unit(self) -> str | None:
+        """The one unit that the user gave accuracies, if any. It is evidence for the others."""
+        metrics = [(self.metrics.get(name), unit) for name, unit in self.units.items()]
+        units = {accuracy_unit_named(*each) for each in metrics if each[0].unit == FRACTION}
+        return units.pop() if len(units) == 1 else None
+
+    def _stored(self, figure: _Figure) -> list[float]:
+        metric, values, largest = figure.metric, [], max(figure.plain, default=0)
+        for item in figure.items:
+            if type(item) is float and not isfinite(item):
+                values.append(item)
+                continue
+            try:
+                value = Decimal(str(read_limit(metric, item)))  # text may name its unit: "4.1ms"
+            except NasrepoError:
+                raise NasrepoError(f"its {figure.name} is {quote(item)}") from None
+            is_plain = not isinstance(item, str)
+            if is_plain and figure.unit:
+                value *= require_unit(metric, figure.unit)
+            if metric.unit == FRACTION and is_plain and 1 < value <= 100 and figure.unit != PERCENT:
+                raise UnitError(f"its {figure.name} is {item}; {accuracy_advice(metric.name)}")
+            if (metric.is_cost and value < 0) or (metric.unit == FRACTION and not 0 <= value <= 1):
+                raise NasrepoError(f"its {figure.name} is {item}, which cannot be")
+            wrong, cause = impossible_costs(
+                metric,
+                np.array([float(value)]),
+                self.space,
+                is_stated=bool(figure.unit) or not is_plain,
+                largest=largest,
+            )
+            if wrong.any():
+                raise UnitError(f"its {figure.name}, {item}, {cause}")
+            values.append(float(1 - value if figure.is_error else value))
+        return values
+
+
+def _number(item: Any) -> Any:
+    """A number in quotes carries no unit either. One too large for a float stays text."""
+    if type(item) is int and abs(item) > MAX_INTEGER:
+        return "an enormous number"
+    return float(item) if isinstance(item, str) and _BARE.fullmatch(item) else item

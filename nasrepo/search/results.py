@@ -1,0 +1,87 @@
+"""Where a search stands."""
+
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from nasrepo.importers.summary import ImportSummary
+from nasrepo.repo_core.graph_batches import Array
+from nasrepo.repo_core.search_plans import Search
+from nasrepo.search.pareto import front
+from nasrepo.search.pool import excess
+from nasrepo.search.problem import Problem
+
+
+@dataclass(frozen=True)
+class SearchResult:
+    """A search's steps, and the best architecture that it knows; None until it knows one."""
+
+    name: str
+    metric: str
+    steps: pl.DataFrame = field(repr=False)
+    """step, spelling, key, value, any further objectives, score, status and failure."""
+    front: pl.DataFrame = field(repr=False)
+    """The architectures that no other beats in every objective."""
+    spelling: str | None = None
+    key: str | None = None
+    value: float | None = None
+    test_value: float | None = None
+    """The best one's test figure. It had no part in the choice."""
+    test_protocol: str | None = None
+    rank: int | None = None
+    """Among the `out_of` rows of the dataset, where that is the oracle."""
+    out_of: int | None = None
+    imported: ImportSummary | None = field(default=None, repr=False)
+    """After `tell`: how the results were read, and what was left out or replaced."""
+
+
+def standing(problem: Problem, search: Search, steps: pl.DataFrame) -> SearchResult:
+    known = steps if problem.dataset else problem.results()[0]
+    known = known.select("spelling", "key", "value")
+    known = known.filter(excess(problem.limits, known["spelling"].to_list()) == 0)
+    points = problem.points(known)
+    while over := _over_limits(problem, known, points):
+        known = known.filter(~pl.col("spelling").is_in(over))
+        points = problem.points(known)
+    shown = problem.with_objectives(steps["step", "spelling", "key", "value"])
+    shown = shown.hstack(steps["score", "status", "failure"])
+    best = problem.with_objectives(known[front(points)])
+    if known.is_empty():
+        return SearchResult(search.name, problem.metrics[0].name, shown, best)
+
+    spelling, key, value = (best if len(best) else known[int(points[:, 0].argmax())]).row(0)[:3]
+    rank = out_of = None
+    if problem.dataset:
+        out_of = len(problem.dataset.rows)
+        rank = 1 + int((problem.dataset.goodness > problem.signs[0] * value).sum())
+    test = _test_figure(problem, key)
+    return SearchResult(
+        search.name, problem.metrics[0].name, shown, best, spelling, key, value, *test, rank, out_of
+    )
+
+
+def _over_limits(problem: Problem, known: pl.DataFrame, points: Array) -> list[str]:
+    """Those on the front whose size was underestimated."""
+    return [each for each in known[front(points)]["spelling"] if not problem.fits(each)]
+
+
+def show_progress(problem: Problem, steps: pl.DataFrame, done: int, budget: int) -> None:
+    values = steps["value"].drop_nulls().to_numpy() * problem.signs[0]
+    best = (
+        f", best {problem.metrics[0].name} {values.max() * problem.signs[0]:.5g}"
+        if len(values)
+        else ""
+    )
+    problem.progress(f"Searching: {done:,} of {budget:,} done{best}", done, budget)
+
+
+def _test_figure(problem: Problem, key: str) -> tuple[float | None, str | None]:
+    """From the search's protocol if it has one; NAS-Bench-201 tests CIFAR-10 under another."""
+    repository, name = problem.repository, problem.metrics[0].name
+    metric = repository.known_metrics().find(name.replace("valid", "test"))
+    if metric and metric.name != name:
+        for protocol in repository.kindred_protocols(problem.space, metric, problem.plan.protocols):
+            rows = repository.figures(problem.space, metric, [protocol], keys=[key])
+            if len(rows):
+                return rows["value"][0], protocol
+    return None, None

@@ -1,0 +1,64 @@
+"""Random search and regularised evolution. Given a model, each lets it pick among their draws."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from nasrepo.predictors.base import Predictor
+from nasrepo.repo_core.graphs.identity import Architectures
+from nasrepo.search.pareto import merit
+from nasrepo.search.strategies.base import (
+    Proposal,
+    Situation,
+    Strategy,
+    bounded_stage,
+    ranked,
+    teaches,
+)
+
+_LABELS_FOR_A_MODEL, _DRAWS = 10, 100
+_POPULATION, _TOURNAMENT, _TRIES = 30, 10, 20
+
+
+class Random(Strategy):
+    def propose(self, situation: Situation, rng: np.random.Generator) -> Iterator[Proposal]:
+        judge, taken = _judge(situation, rng), set(situation.taken)
+        while judge and len(cells := situation.pool.draw(_DRAWS, taken, rng)):
+            yield _choose(cells, judge, taken)
+
+    def stage(self, situation: Situation) -> int | None:
+        return None if situation.model else bounded_stage(situation, situation.remaining)
+
+
+class Evolution(Strategy):
+    """The winner of a tournament among the latest results is mutated (Real et al., 2019)."""
+
+    def propose(self, situation: Situation, rng: np.random.Generator) -> Iterator[Proposal]:
+        count = len(situation.known)
+        if count == 0 or count + len(situation.pending) < _POPULATION:
+            return
+        judge, taken = _judge(situation, rng), set(situation.taken)
+        merits, living = merit(situation.labels), np.arange(count)[-_POPULATION:]
+        barren = 0
+        while barren < _TRIES:
+            rivals = rng.choice(living, min(_TOURNAMENT, len(living)), replace=False)
+            parent = situation.known[rivals[merits[rivals].argmax()]]
+            children = situation.pool.around([parent], _TRIES, taken, rng)
+            barren = 0 if len(children) else barren + 1
+            if len(children):
+                yield _choose(children, judge, taken)
+
+
+def _judge(situation: Situation, rng: np.random.Generator) -> Predictor | None:
+    if situation.fitted or not situation.model or len(situation.known) < _LABELS_FOR_A_MODEL:
+        return situation.fitted
+    merits, is_cost = merit(situation.labels), situation.objectives[0].metric.is_cost
+    return situation.fit(situation.model, merits, rng, is_cost) if teaches(merits) else None
+
+
+def _choose(cells: Architectures, judge: Predictor | None, taken: set[str]) -> Proposal:
+    chosen = Proposal(cells.keys[0], cells.spellings[0])
+    if judge:
+        chosen = next(ranked(cells, judge.predict(cells.graphs)))
+    taken.add(chosen.key)
+    return chosen

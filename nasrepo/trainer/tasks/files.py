@@ -1,0 +1,136 @@
+"""Finding, fetching, checking and unpacking a task's files."""
+
+import hashlib
+import shutil
+import tarfile
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from http.client import HTTPException
+from pathlib import Path
+
+from filelock import FileLock
+
+from nasrepo.repo_core.errors import NasrepoError, quote
+from nasrepo.repo_core.files.atomic import move_into_place
+from nasrepo.repo_core.files.fetching import receive
+from nasrepo.repo_core.progress import Progress
+
+# How readers fail on a damaged file.
+_DAMAGE = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, EOFError, OSError)
+
+
+@dataclass(frozen=True)
+class Source:
+    folder: str
+    """Under the data folder."""
+    marker: str
+    """A file in it."""
+    address: str
+    downloads: Mapping[str, str | None]
+    """The files at that address, each with its MD5 if one is published. None: a page to visit."""
+
+
+def located(source: Source, root: Path, progress: Progress) -> Path:
+    """The task's folder: `root` itself or one in it, fetched if need be."""
+    folder = root / source.folder
+    for place in (folder, root):
+        if (place / source.marker).exists():
+            return place
+    if not source.downloads:
+        raise NasrepoError(
+            f"{folder} has no {source.marker}. Its host needs a browser: save the files from "
+            f"{source.address} there, or name their folder with --data-dir."
+        )
+    root.mkdir(parents=True, exist_ok=True)
+    with FileLock(root / f".{source.folder}.lock"):
+        if not (folder / source.marker).exists():
+            _install(source, root, progress)
+    return folder
+
+
+def _install(source: Source, root: Path, progress: Progress) -> None:
+    """The folder takes its name only once it is complete."""
+    paths = [_fetched(source, name, root, progress) for name in source.downloads]
+    with tempfile.TemporaryDirectory(dir=root) as scratch:
+        made = Path(scratch, "made")
+        made.mkdir()
+        for path in paths:
+            progress(f"Unpacking {path.name}", 0, 1)
+            with reading(path):
+                _unpack(path, made)
+        found = next(made.rglob(source.marker), None)
+        if found is None:
+            raise NasrepoError(f"{paths[0]} holds no {source.marker}. Delete it, and try again.")
+        folder = root / source.folder
+        if folder.exists() and any(folder.iterdir()):
+            raise NasrepoError(f"{folder} has no {source.marker}. Move it away, and try again.")
+        move_into_place(found.parent, folder)
+
+
+def _unpack(path: Path, folder: Path) -> None:
+    if path.suffix == ".zip":
+        with zipfile.ZipFile(path) as archive:
+            archive.extractall(folder, [n for n in archive.namelist() if "__MACOSX" not in n])
+    elif path.name.endswith(".tar.gz"):
+        _unpack_tar(path, folder)
+    else:
+        shutil.copy(path, folder)
+
+
+def _unpack_tar(path: Path, folder: Path) -> None:
+    """Only plain files, inside `folder`. Before Python 3.11.4, `extractall` cannot ensure that."""
+    with tarfile.open(path) as archive:
+        for member in archive:
+            if member.isdir():
+                continue
+            name = Path(member.name)
+            content = archive.extractfile(member) if member.isfile() else None
+            if content is None or name.is_absolute() or ".." in name.parts:
+                raise ValueError(f"{quote(member.name)} is no plain file inside the archive")
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            with content, (folder / name).open("wb") as file:
+                shutil.copyfileobj(content, file)
+
+
+def _fetched(source: Source, name: str, root: Path, progress: Progress) -> Path:
+    path, address = root / name, source.address + name
+    part, version = root / f"{name}.part", root / f"{name}.part.version"
+    if not path.exists():
+        try:
+            receive(address, part, version, progress)
+        except (OSError, HTTPException, ValueError) as error:
+            raise NasrepoError(
+                f"{address} could not be fetched ({getattr(error, 'reason', None) or error}). "
+                f"Run the same command to go on, save the file in {root} yourself, or name the "
+                "folder that has it with --data-dir."
+            ) from None
+        move_into_place(part, path)
+        version.unlink(missing_ok=True)
+    published = source.downloads[name]
+    if published and (found := md5(path)) != published:
+        raise NasrepoError(
+            f"{path} has the MD5 {found}, but the published one is {published}. "
+            "Delete it, and try again."
+        )
+    return path
+
+
+def md5(path: Path) -> str:
+    with reading(path), path.open("rb") as file:
+        return hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False)).hexdigest()
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[Path]:
+    """Name the file in whatever goes wrong."""
+    try:
+        yield path
+    except (*_DAMAGE, tarfile.TarError, zipfile.BadZipFile, zlib.error, RecursionError) as error:
+        cause = getattr(error, "strerror", None) or str(error).rstrip(".")
+        if isinstance(error, KeyError):
+            cause = f"it has no {cause}"
+        raise NasrepoError(f"{path} cannot be read: {cause}.") from None

@@ -1,0 +1,162 @@
+"""Models compared on the same splits of a dataset."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy import stats
+
+from nasrepo.predictors import parse
+from nasrepo.predictors.base import MIN_LABELS, Training
+from nasrepo.predictors.fitted_model import score
+from nasrepo.predictors.giaug.encoded import EncodedModel
+from nasrepo.predictors.ranking_metrics import ranking_metrics
+from nasrepo.predictors.splits import Plan, Pool, Split
+from nasrepo.repo_core.datasets.frozen_labels import Dataset
+from nasrepo.repo_core.errors import NasrepoError, quote, require_at_least, require_between
+from nasrepo.repo_core.graph_batches import Array
+from nasrepo.repo_core.graphs import augmentation
+from nasrepo.repo_core.graphs.identity import canonical_graphs
+from nasrepo.repo_core.progress import Progress, silent
+from nasrepo.workflows.fitting import borrow, require_space
+from nasrepo.workflows.split_files import read_splits
+
+_SPREAD = ("kendall_tau", "spearman", "n_at_5", "n_at_10")
+_MOST_SPLITS = 100_000
+_POINTS_PLOTTED = 3000
+
+
+@dataclass
+class Evaluation:
+    dataset: Dataset
+    scored: Dataset
+    lenders: Sequence[Dataset]
+    models: Sequence[str]
+    progress: Progress
+    examples: dict[str, tuple[Array, Array]] = field(default_factory=dict)
+    """Some true values and scores of each model, from the first split at the last size."""
+
+    def run(
+        self,
+        train_sizes: Sequence[int],
+        count: int,
+        split_file: str | os.PathLike[str] | None,
+        **plan: Any,
+    ) -> pl.DataFrame:
+        """A row for each train size, split and model. Only training rows are augmented."""
+        self._check()
+        splits, total = self._splits(Plan(*self._pools(), **plan), train_sizes, count, split_file)
+        dataset, space = self.dataset, self.dataset.search_space
+        borrowed = borrow(dataset.space, self.lenders, plan["seed"], self.progress)
+        graphs = canonical_graphs(space, self.scored.rows["spelling"].to_list())
+        labels, truth = dataset.goodness, self.scored.goodness
+        rows: list[dict[str, Any]] = []
+        for split in splits:
+            known = canonical_graphs(space, dataset.rows["spelling"][split.train].to_list())
+            training = Training(
+                space, known, labels[split.train], split.seed, dataset.metric.is_cost, borrowed
+            )
+            for model in self.models:
+                self.progress("Evaluating", len(rows), total * len(self.models))
+                predictor = parse(model)[1]
+                start = perf_counter()
+                predictor.fit(training, silent)
+                fitted = perf_counter()
+                scores = score(predictor, graphs[split.test])
+                times = {"fit_seconds": fitted - start, "predict_seconds": perf_counter() - fitted}
+                sizes = {
+                    "train_size": len(split.train),
+                    "test_size": len(split.test),
+                    "split": split.number,
+                }
+                rows.append(
+                    {"model": model, **sizes, **ranking_metrics(scores, truth[split.test]), **times}
+                )
+                if split.number == 1:
+                    self.examples[model] = (
+                        truth[split.test[:_POINTS_PLOTTED]],
+                        scores[:_POINTS_PLOTTED],
+                    )
+        return pl.DataFrame(rows)
+
+    def _check(self) -> None:
+        require_at_least(1, number_of_models=len(self.models))
+        require_space(self.dataset.space, self.scored)
+        predictors = [parse(model)[1] for model in self.models]
+        if self.lenders and not any(predictor.borrows for predictor in predictors):
+            raise NasrepoError(
+                "None of these models can borrow labels. Use --model auto with --also."
+            )
+        for lender in self.lenders:
+            pairs = ["spelling", "label"]
+            if (
+                len(lender.rows.join(self.scored.rows, on=pairs))
+                > min(len(lender.rows), len(self.scored.rows)) / 2
+            ):
+                raise NasrepoError(
+                    f"{quote(lender.name)} holds the very labels of {quote(self.scored.name)}, "
+                    "so borrowing it would give the answers away."
+                )
+
+    def _splits(
+        self, plan: Plan, sizes: Sequence[int], count: int, file: str | os.PathLike[str] | None
+    ) -> tuple[Iterator[Split], int]:
+        """The splits and their number. What cannot be done is refused here, before any work."""
+        if (file is None) == (not sizes):
+            raise NasrepoError("Give either --train-size or --split.")
+        if file is not None:
+            fixed = list(plan.fixed(read_splits(file, self.dataset, self.scored)))
+            sizes, splits, total = [len(each.train) for each in fixed], iter(fixed), len(fixed)
+        else:
+            require_between(1, _MOST_SPLITS, number_of_splits=count)
+            require_at_least(MIN_LABELS, train_size=min(sizes))
+            sizes = sorted(set(sizes))
+            next(plan.random(sizes[-1], 1))
+            splits = chain.from_iterable(plan.random(size, count) for size in sizes)
+            total = count * len(sizes)
+        predictors = (parse(model)[1] for model in self.models)
+        if any(isinstance(each, EncodedModel) and each.augment for each in predictors):
+            augmentation.note_sampling(self.dataset.search_space, max(sizes))
+        return splits, total
+
+    def _pools(self) -> tuple[Pool, Pool]:
+        """Number the spellings and architectures of both datasets alike."""
+        both = pl.concat([self.dataset.rows, self.scored.rows])
+        spellings, keys = (both[name].rank("dense").to_numpy() for name in ("spelling", "key"))
+        # A row per architecture pools its twins' results, so a twin in the other set has been seen.
+        if "architecture" in (self.dataset.per, self.scored.per):
+            spellings = keys
+        cut = len(self.dataset.rows)
+        return Pool(spellings[:cut], keys[:cut]), Pool(spellings[cut:], keys[cut:])
+
+
+def summarise(rows: pl.DataFrame) -> pl.DataFrame:
+    """Means and sample deviations over the splits; with several models, paired differences too."""
+    lead = pl.col("kendall_tau") - pl.first("kendall_tau").over("train_size", "split")
+    figures = ((pl.mean(name), pl.col(name).std().alias(f"{name}_std")) for name in _SPREAD)
+    summary = (
+        rows.with_columns(lead=lead)
+        .group_by("model", "train_size", maintain_order=True)
+        .agg(
+            pl.mean("test_size").round().cast(pl.Int64),
+            pl.len().cast(pl.Int64).alias("splits"),
+            *chain.from_iterable(figures),
+            kendall_tau_se=pl.std("kendall_tau") / pl.len().sqrt(),
+            tau_difference=pl.mean("lead"),
+            margin=pl.std("lead") / pl.len().sqrt(),
+            fit_seconds=pl.mean("fit_seconds"),
+            predict_seconds=pl.mean("predict_seconds"),
+        )
+    )
+    if rows["model"].n_unique() == 1:
+        return summary.drop("tau_difference", "margin")
+    margin = pl.col("margin") * stats.t.ppf(0.975, np.maximum(summary["splits"].to_numpy() - 1, 1))
+    return summary.with_columns(
+        tau_difference_low=pl.col("tau_difference") - margin,
+        tau_difference_high=pl.col("tau_difference") + margin,
+    ).drop("margin")

@@ -1,0 +1,150 @@
+"""From the repository to files."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import IO
+
+import polars as pl
+
+from nasrepo.repo_core.db import catalog
+from nasrepo.repo_core.db.database import Database, Session
+from nasrepo.repo_core.errors import NasrepoError, quote, unknown
+from nasrepo.repo_core.exchange import bundles, exports, repository_source
+from nasrepo.repo_core.exchange.cargo import read_headers
+from nasrepo.repo_core.exchange.gathering import gather
+from nasrepo.repo_core.files.spool import Spool
+from nasrepo.repo_core.progress import Progress
+from nasrepo.repo_core.queries.selection import Selection
+from nasrepo.writers import graph_text, row_files, row_text
+from nasrepo.writers.new_files import new_file
+
+_ROW_TEXTS: dict[str, Callable[[Iterable[pl.DataFrame]], Iterator[str]]] = {
+    "csv": row_text.csv_text,
+    "tsv": partial(row_text.csv_text, separator="\t"),
+    "json": row_text.json_text,
+    "jsonl": row_text.json_lines_text,
+}
+_ROW_FILES = {"parquet": row_files.write_parquet, "xlsx": row_files.write_workbook}
+_CELL_TEXTS = {
+    "txt": graph_text.spellings_text,
+    "official": graph_text.official_text,
+    "genotypes": graph_text.genotypes_text,
+}
+FORMATS = (*_ROW_TEXTS, *_ROW_FILES, *_CELL_TEXTS, "graphml", "bundle")
+_SUFFIXES = {"py": "genotypes", "ndjson": "jsonl"}
+_SHEET_ROWS = 1_048_575
+
+
+def export(
+    database: Database,
+    out: str | os.PathLike[str],
+    kind: str | None,
+    query: str | None,
+    dataset: str | None,
+    selection: Selection,
+    overwrite: bool,
+) -> int:
+    """Write the file whole or not at all, and return how many rows or architectures it has."""
+    path = Path(out).expanduser()
+    kind = _format(path, kind)
+    is_selected = any(value not in (None, (), []) for value in vars(selection).values())
+    if (query is not None) + (dataset is not None) + is_selected > 1:
+        raise NasrepoError("Export one of these: a query, a dataset or a selection of results.")
+    if query is not None and not query.strip(" \t\r\n;"):
+        raise NasrepoError("The query is empty. Try: SELECT * FROM results")
+    if kind == "bundle" and (query is not None or path.suffix.lower() == ".gz"):
+        raise NasrepoError(
+            "A bundle is packed already, and holds results or a dataset. Leave out --query and .gz."
+        )
+    with new_file(path, overwrite) as file:
+        if kind == "bundle":
+            return _write_bundle(database, selection if is_selected else None, dataset, file)
+        with database.read() as session:
+            if dataset is not None:
+                query = exports.dataset_query(session, dataset)
+            query = query or exports.selection_query(session, selection)
+            rows = _Rows(exports.batches(session, query), database.progress)
+            if kind not in (*_ROW_TEXTS, *_ROW_FILES):
+                return _write_architectures(session, rows, kind, file)
+        # Writers need not wait while the file is written.
+        if kind in _ROW_TEXTS:
+            file.writelines(map(str.encode, _ROW_TEXTS[kind](rows)))
+        elif kind == "xlsx" and len(rows) > _SHEET_ROWS:
+            raise NasrepoError(
+                f"There are {len(rows):,} rows, but a sheet holds {_SHEET_ROWS:,}. "
+                "Select fewer, or export to Parquet or CSV."
+            )
+        else:
+            _ROW_FILES[kind](rows, file)
+        return len(rows)
+
+
+class _Rows:
+    """A query's rows, kept on disk until their columns' types are known."""
+
+    def __init__(self, batches: Iterable[pl.DataFrame], progress: Progress) -> None:
+        self._spool, self.progress = Spool(), progress
+        progress("Reading rows", 0, 1)
+        heads = []
+        for batch in batches:
+            heads.append(batch.clear())
+            self._spool.append(batch)
+        self.schema = pl.concat(heads, how="vertical_relaxed").schema
+
+    def __len__(self) -> int:
+        return self._spool.n_rows
+
+    def __iter__(self) -> Iterator[pl.DataFrame]:
+        done = 0
+        for batch in self._spool:
+            yield pl.DataFrame(column.cast(self.schema[column.name]) for column in batch)
+            done += len(batch)
+            self.progress("Writing", done, max(len(self), 1))
+
+
+def _write_bundle(
+    database: Database, selection: Selection | None, dataset: str | None, file: IO[bytes]
+) -> int:
+    with database.read() as session:
+        source, is_whole = repository_source.Stored(session), True
+        if dataset is not None:
+            source, is_whole = repository_source.of_dataset(session, dataset), False
+        elif selection is not None:
+            source, is_whole = repository_source.of_selection(session, selection)
+        headers = read_headers(source)
+        headers["imports"] = headers["imports"].with_columns(pl.col("is_partial") | (not is_whole))
+        is_lean = dataset is not None or selection is not None
+        cargo = gather(source, headers, database.progress, lean=is_lean)
+    bundles.write(cargo, file, database.progress)
+    return cargo.rows["values"].n_rows
+
+
+def _write_architectures(session: Session, rows: _Rows, kind: str, file: IO[bytes]) -> int:
+    column = "key" if kind == "graphml" else "spelling"
+    if column not in rows.schema:
+        raise NasrepoError(f"To export architectures as {kind}, select a column `{column}`.")
+    names = pl.concat(batch[column].cast(pl.String).drop_nulls() for batch in rows)
+    names = names.unique(maintain_order=True)
+    if kind == "graphml":
+        graphs = exports.graphs(session, names.to_list(), rows.progress)
+        texts = graph_text.graphml_text(graphs)
+    else:
+        cells = exports.cells(session, names)
+        texts = _CELL_TEXTS[kind](cells, catalog.stored_spaces(session))
+    file.writelines(map(str.encode, texts))
+    return len(names)
+
+
+def _format(path: Path, kind: str | None) -> str:
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix[1:]
+    if kind is None and _SUFFIXES.get(suffix, suffix) not in FORMATS:
+        raise NasrepoError(
+            f"The name {quote(path.name)} tells no format. End it in .csv, .parquet, .jsonl or "
+            f".xlsx, or give --format ({', '.join(FORMATS)})."
+        )
+    kind = kind or _SUFFIXES.get(suffix, suffix)
+    if kind not in FORMATS:
+        raise unknown("format", kind, FORMATS)
+    return kind

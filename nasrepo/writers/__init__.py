@@ -1,0 +1,1 @@
+"""Writing rows, architectures and dataset cards to users' files."""

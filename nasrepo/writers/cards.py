@@ -1,0 +1,140 @@
+"""A dataset's card: what it holds, where that came from and on what terms."""
+
+import json
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from nasrepo.repo_core.datasets import frozen_labels
+from nasrepo.repo_core.db.database import Session
+from nasrepo.repo_core.errors import NasrepoError
+from nasrepo.repo_core.graphs.identity import KEY_SCHEME
+from nasrepo.writers.new_files import new_file
+
+UNSTATED = "not stated"
+_MARKUP = re.compile(r"[\\`*\[\]<>|&#!~$:@]|(?<![^\W_])_|_(?![^\W_])")
+_HASH = (
+    "The hash is the SHA-256 of the space, the metric and `per`, each on a line; then a line "
+    "`KEY SPELLING` for each row, sorted; then the labels in that order as little-endian doubles."
+)
+
+
+@dataclass(frozen=True)
+class Card:
+    facts: dict[str, Any]
+    """The dataset's name, hash, size and selection, and the spread of its labels."""
+    sources: pl.DataFrame
+    """import, lab, source, sha256, licence, citation, retracted and n_values."""
+
+    @property
+    def licences(self) -> list[str]:
+        return sorted(set(self.sources["licence"].fill_null(UNSTATED)))
+
+    @property
+    def citations(self) -> list[str]:
+        return sorted(set(self.sources["citation"].drop_nulls()))
+
+    def rows(self) -> pl.DataFrame:
+        """The sources, each with the dataset's name and hash."""
+        facts = (
+            pl.lit(self.facts[name]).alias(name) for name in ("dataset", "hash", "n_retracted")
+        )
+        return self.sources.select(*facts, pl.all())
+
+    def readable_facts(self) -> dict[str, str]:
+        """Those that apply, as text."""
+        return {name: _text(value) for name, value in self.facts.items() if value is not None}
+
+    def grouped_sources(self) -> pl.DataFrame:
+        """Each training of a lab's own is an import, so alike ones share a row."""
+        alike = ["lab", "source", "licence", "retracted"]
+        several = pl.format("{} imports", pl.len())
+        return self.sources.group_by(alike, maintain_order=True).agg(
+            pl.sum("n_values"),
+            sha256=pl.when(pl.len() == 1).then(pl.first("sha256")).otherwise(several),
+        )
+
+    def markdown(self) -> str:
+        facts, sources = self.readable_facts(), self.grouped_sources()
+        sources = sources.with_columns(pl.col("licence").fill_null(UNSTATED))
+        parts = [f"# {_escaped(facts.pop('dataset'))}"]
+        if self.facts["n_retracted"]:
+            parts.append(
+                f"**{self.facts['n_retracted']:,} of these labels rest on results that were "
+                "retracted after the dataset was frozen.**"
+            )
+        parts += [
+            _table(["fact", "value"], list(facts.items())),
+            f"A label is the mean of a spelling's runs, then the mean over twins. {_HASH}"
+            if self.facts["per"] == "architecture" and not self.facts["is_cost"]
+            else f"A label is the mean of a spelling's runs. {_HASH}",
+            "## Sources",
+            _table(sources.columns, sources.rows()),
+            "## Licences",
+            "\n".join(f"- {_escaped(each)}" for each in self.licences),
+            "## Citations",
+            "\n".join(f"- {_escaped(each)}" for each in self.citations or [UNSTATED]),
+        ]
+        return "\n\n".join(parts) + "\n"
+
+    def save(self, out: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """As Markdown or JSON, by the name's ending."""
+        path = Path(out).expanduser()
+        if path.suffix.lower() == ".json":
+            terms = {"licences": self.licences, "citations": self.citations}
+            text = json.dumps({**self.facts, **terms, "sources": self.sources.to_dicts()}, indent=2)
+        elif path.suffix.lower() == ".md":
+            text = self.markdown()
+        else:
+            raise NasrepoError(f"A card's name must end in .md or .json, unlike {path}.")
+        with new_file(path, overwrite) as file:
+            file.write(f"{text.rstrip()}\n".encode())
+
+
+def read(session: Session, name: str) -> Card:
+    dataset, sources = frozen_labels.read(session, name), frozen_labels.sources(session, name)
+    query = "SELECT n_retracted, created_by, created_at FROM datasets WHERE dataset = :name"
+    labels, selection = dataset.rows["label"], dataset.selection
+    facts = {
+        "dataset": dataset.name,
+        "hash": dataset.hash,
+        "space": dataset.space,
+        "metric": dataset.metric.name,
+        "unit": dataset.metric.unit,
+        "higher_is_better": dataset.metric.higher_is_better,
+        "is_cost": dataset.metric.is_cost,
+        "per": dataset.per,
+        "n_rows": len(labels),
+        "n_architectures": dataset.rows["key"].n_unique(),
+        "min": labels.min(),
+        "median": labels.median(),
+        "max": labels.max(),
+        "labs": sorted(set(sources["lab"])),
+        **{field: selection.get(field) for field in ("protocols", "where", "sample", "seed")},
+        "key_scheme": KEY_SCHEME,
+        **session.execute(query, name=name).one()._asdict(),
+    }
+    return Card(facts, sources)
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, list):
+        return ", ".join(map(str, value))
+    return f"{value:.6g}" if isinstance(value, float) else str(value)
+
+
+def _escaped(value: Any) -> str:
+    """Users' text makes no link, image, tag, list or further cell."""
+    text = _MARKUP.sub(r"\\\g<0>", " ".join(_text(value).split()))
+    return re.sub(r"^(\d*)([-+.)])(?= |-|$)", r"\1\\\2", text)
+
+
+def _table(names: list[str], rows: list[tuple[Any, ...]]) -> str:
+    lines = [names, ["---"] * len(names), *([_escaped(cell) for cell in row] for row in rows)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)

@@ -1,0 +1,1 @@
+"""The default predictor, `auto`, and the models that it combines."""

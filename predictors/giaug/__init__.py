@@ -1,0 +1,1 @@
+"""GIAug's predictors, which learn from one-hot encodings of relabelled graphs."""

@@ -1,0 +1,1 @@
+"""Datasets: named, frozen copies of labels, with their splits and augmented encodings."""

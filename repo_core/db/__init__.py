@@ -1,0 +1,1 @@
+"""The database: connections, transactions, tables, the schema's version and logins."""

@@ -1,0 +1,1 @@
+"""Files on disk: atomic writes, downloads, the cache, and limits on what is read."""

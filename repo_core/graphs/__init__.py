@@ -1,0 +1,1 @@
+"""Work on architectures' graphs: canonical keys, augmentation, sampling and conversion."""

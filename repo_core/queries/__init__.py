@@ -1,0 +1,1 @@
+"""Reading stored results: selections, labels, leaderboards and look-ups."""

@@ -1,0 +1,1 @@
+"""Writing results: staging, merging, corrections, retractions and searches' steps."""
