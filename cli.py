@@ -73,9 +73,10 @@ class LazyGroup(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         from nasrepo.commands.misplaced_urls import MISPLACED_URL, repeats_password
         from nasrepo.commands.terminal import reporting
+        from nasrepo.repo_core.wording import command_line_wording
 
         try:
-            with reporting():
+            with command_line_wording(), reporting():
                 return super().invoke(ctx)
         except click.UsageError as error:
             if repeats_password(error.format_message(), ctx.meta[_ARGUMENTS]):

@@ -26,7 +26,7 @@ def run() -> Iterator[Figure]:
         np.random.default_rng(0).permutation(len(dataset.rows))[:424],
     )
     graphs = canonical_graphs(space, dataset.rows["spelling"].to_list())
-    training = Training(space, graphs[rows], dataset.goodness[rows], 0)
+    training = Training(space, graphs[rows], dataset.signed_labels[rows], 0)
     build("auto", {}).fit(training, silent)  # imports and compilation are timed on neither side
 
     def forest() -> None:

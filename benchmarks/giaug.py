@@ -29,7 +29,7 @@ def run() -> Iterator[Figure]:
     sample = repo.create_dataset("sample", metric="test_accuracy", sample=424)
     space = sample.search_space
     graphs = canonical_graphs(space, sample.rows["spelling"].to_list())
-    training = Training(space, graphs, sample.goodness, 0)
+    training = Training(space, graphs, sample.signed_labels, 0)
     rows, labels = papers_rows(training)
     fits = {
         name: lambda name=name: build(name, {}).fit(training, silent)

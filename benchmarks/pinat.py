@@ -56,7 +56,7 @@ def run() -> Iterator[Figure]:
     dataset = repo.create_dataset("some", metric="test_accuracy", sample=424 + TEST_SIZE)
     space, order = dataset.search_space, np.random.default_rng(0).permutation(len(dataset.rows))
     graphs = canonical_graphs(space, dataset.rows["spelling"][order].to_list())
-    labels = dataset.goodness[order]
+    labels = dataset.signed_labels[order]
     training, unseen = Training(space, graphs[:424], labels[:424], 0), graphs[424:]
     torch.manual_seed(0)
     model, plain = build("pinat", {}), Pinat().network(space, graphs.width).to(DEVICE)

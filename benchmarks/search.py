@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 
 import polars as pl
+from nasrepo.workflows.search_runs import prepare
 
 import nasrepo
 from benchmarks.measuring import DATA, MAPS, Figure, imported
-from nasrepo.search.planning import Request, dataset_plan
+from nasrepo.search.planning import dataset_plan
 from nasrepo.search.problem import Problem
-from nasrepo.workflows.search_runs import prepare
+from nasrepo.search.request import Request
 from tests.support.samples import MACRO
 
 SEEDS = 20

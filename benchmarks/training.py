@@ -14,7 +14,8 @@ import torch
 from benchmarks.plain_training import plain_accuracy
 from benchmarks.timing import Figure, side_by_side
 from nasrepo.repo_core.spaces import get_space
-from nasrepo.trainer import open_trainer
+from nasrepo.trainer.machine import Machine, absolute_folder
+from nasrepo.trainer.opening import open_trainer
 from tests.support.task_files import write_cifar10
 
 ON_GPU = torch.cuda.is_available()
@@ -41,12 +42,16 @@ def run() -> Iterator[Figure]:
         runs = [(spelling, 0) for spelling in cells(space, count)]
 
         def fast(opened=opened, data=data, runs=runs) -> None:
-            failures = [each.failure for each in opened(data_dir=data).label(runs) if each.failure]
+            failures = [
+                each.failure
+                for each in opened(Machine(absolute_folder(data))).label(runs)
+                if each.failure
+            ]
             if failures:
                 raise RuntimeError(failures)
 
         def plain(opened=opened, data=data, runs=runs) -> None:
-            trainer = opened(data_dir=data)
+            trainer = opened(Machine(absolute_folder(data)))
             for each in runs:
                 plain_accuracy(trainer, *each)
 

@@ -17,7 +17,8 @@ from benchmarks.timing import Figure
 from benchmarks.training import DEVICE, ON_GPU, cells
 from nasrepo.repo_core.files.cache import cache
 from nasrepo.repo_core.spaces import get_space
-from nasrepo.trainer import open_trainer
+from nasrepo.trainer.machine import Machine, absolute_folder
+from nasrepo.trainer.opening import open_trainer
 from tests.support.samples import DATA, B
 
 _RECIPE = {"recipe": "proxy", "epochs": 4} if ON_GPU else {"recipe": "quick"}
@@ -27,7 +28,9 @@ _SEEDS = range(3)
 def run() -> Iterator[Figure]:
     folder = os.environ.get("NASREPO_CIFAR") or cache() / "data"
     os.environ["NASREPO_CACHE"] = str(Path("cache").absolute())
-    trainer = open_trainer(get_space("nasbench201"), "cifar10", "a", data_dir=folder, **_RECIPE)
+    trainer = open_trainer(
+        get_space("nasbench201"), "cifar10", "a", Machine(absolute_folder(folder)), **_RECIPE
+    )
     where = f"{trainer.protocol.name} on {DEVICE}"
 
     fast = [each.values["test_accuracy"] for each in trainer.label([(B, seed) for seed in _SEEDS])]

@@ -56,7 +56,7 @@ class ColumnSettings:
 
 
 @dataclass(frozen=True)
-class Settings:
+class ImportSettings:
     space: str | None = None
     task: str | None = None
     epochs: int | None = None
@@ -86,11 +86,11 @@ def read_settings(
     units: Mapping[str, str] | None = None,
     only: Mapping[str, object] | None = None,
     **options: Any,
-) -> Settings:
+) -> ImportSettings:
     """A map file's settings, overridden by the options that are not None."""
     stated = _joined({name: value for name, value in options.items() if value is not None})
     _check(stated, dict.fromkeys(stated, str) | _PROTOCOL_KEYS, "The options")
-    mapped = Settings() if map_file is None else _read_map(Path(map_file).expanduser())
+    mapped = ImportSettings() if map_file is None else _read_map(Path(map_file).expanduser())
     merged = dict(mapped.columns)
     for source, target in (columns or {}).items():
         before = merged.get(normal_name(source), ColumnSettings(""))
@@ -108,7 +108,7 @@ def _joined(content: dict[str, Any]) -> dict[str, Any]:
     return content | {name: ",".join(map(str, content[name])) for name in lists}
 
 
-def _read_map(path: Path) -> Settings:
+def _read_map(path: Path) -> ImportSettings:
     try:
         content = tomllib.loads(path.read_text("utf-8-sig"))
     except OSError as error:
@@ -120,7 +120,7 @@ def _read_map(path: Path) -> Settings:
         normal_name(source): _column(entry, f"{path}, column {quote(source)}")
         for source, entry in content.pop("columns", {}).items()
     }
-    return Settings(columns=columns, **_joined(content))
+    return ImportSettings(columns=columns, **_joined(content))
 
 
 def _column(entry: Any, place: str) -> ColumnSettings:

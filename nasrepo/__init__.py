@@ -24,80 +24,121 @@ from typing import TYPE_CHECKING, Any
 os.environ.setdefault("GOMP_SPINCOUNT", "1000")
 
 if TYPE_CHECKING:
-    from nasrepo.importers.summary import ImportSummary
-    from nasrepo.predictors.base import Predictor, Training
-    from nasrepo.repo_core.datasets.frozen_labels import Dataset
-    from nasrepo.repo_core.errors import NasrepoError
+    from nasrepo.importers.summary import ImportSummary as ImportSummary
+    from nasrepo.predictors.base import Predictor as Predictor
+    from nasrepo.predictors.base import Training as Training
+    from nasrepo.repo_core.datasets.encodings import Augmentation as Augmentation
+    from nasrepo.repo_core.datasets.frozen_labels import Dataset as Dataset
+    from nasrepo.repo_core.db.database import Upgrade as Upgrade
+    from nasrepo.repo_core.errors import MissingPackageError as MissingPackageError
+    from nasrepo.repo_core.errors import NasrepoError as NasrepoError
+    from nasrepo.repo_core.errors import NoRepositoryError as NoRepositoryError
+    from nasrepo.repo_core.errors import NotAllowedError as NotAllowedError
+    from nasrepo.repo_core.errors import NotFoundError as NotFoundError
+    from nasrepo.repo_core.errors import OracleError as OracleError
+    from nasrepo.repo_core.errors import SchemaVersionError as SchemaVersionError
+    from nasrepo.repo_core.errors import SpellingError as SpellingError
+    from nasrepo.repo_core.errors import TableError as TableError
+    from nasrepo.repo_core.exchange.pulling import Pulled as Pulled
+    from nasrepo.repo_core.graph_batches import Graphs as Graphs
+    from nasrepo.repo_core.metrics import Metric as Metric
     from nasrepo.repo_core.progress import Progress
-    from nasrepo.repo_core.queries.lookup import Architecture
-    from nasrepo.repo_core.writing.conflicts import ConflictError
-    from nasrepo.repository import Repository
-    from nasrepo.search.results import SearchResult
-    from nasrepo.workflows.cells import from_networkx, key, sample, to_networkx
-    from nasrepo.workflows.downloading import download, downloads
-    from nasrepo.workflows.models import Model, list_models, load_model, register_model
-    from nasrepo.workflows.networks import list_recipes, load_network, network, recipe_text
+    from nasrepo.repo_core.spaces.base import Space as Space
+    from nasrepo.repo_core.writing.conflicts import ConflictError as ConflictError
+    from nasrepo.repository import Repository as Repository
+    from nasrepo.search.function_oracle import Trial as Trial
+    from nasrepo.search.pool import Pool as Pool
+    from nasrepo.search.results import SearchResult as SearchResult
+    from nasrepo.search.strategies.base import Objective as Objective
+    from nasrepo.search.strategies.base import Proposal as Proposal
+    from nasrepo.search.strategies.base import Situation as Situation
+    from nasrepo.search.strategies.base import Strategy as Strategy
+    from nasrepo.search.strategy_registry import register_strategy as register_strategy
+    from nasrepo.workflows.architectures import Architecture as Architecture
+    from nasrepo.workflows.cells import from_networkx as from_networkx
+    from nasrepo.workflows.cells import key as key
+    from nasrepo.workflows.cells import sample as sample
+    from nasrepo.workflows.cells import to_networkx as to_networkx
+    from nasrepo.workflows.downloading import Download as Download
+    from nasrepo.workflows.downloading import download as download
+    from nasrepo.workflows.downloading import downloads as downloads
+    from nasrepo.workflows.logins import Issued as Issued
+    from nasrepo.workflows.models import Model as Model
+    from nasrepo.workflows.models import list_models as list_models
+    from nasrepo.workflows.models import load_model as load_model
+    from nasrepo.workflows.models import register_model as register_model
+    from nasrepo.workflows.networks import list_recipes as list_recipes
+    from nasrepo.workflows.networks import load_network as load_network
+    from nasrepo.workflows.networks import network as network
+    from nasrepo.workflows.networks import recipe_text as recipe_text
+    from nasrepo.writers.cards import Card as Card
 
-__all__ = [
-    "Architecture",
-    "ConflictError",
-    "Dataset",
-    "ImportSummary",
-    "Model",
-    "NasrepoError",
-    "Predictor",
-    "Repository",
-    "SearchResult",
-    "Training",
-    "download",
-    "downloads",
-    "from_networkx",
-    "key",
-    "list_models",
-    "list_recipes",
-    "load_model",
-    "load_network",
-    "network",
-    "open",
-    "recipe_text",
-    "register_model",
-    "sample",
-    "to_networkx",
-]
-
-# Loaded on first use, so that `import nasrepo` costs next to nothing.
+# The public names by module. Each loads on first use, so that `import nasrepo` is quick.
 _HOMES = {
-    "nasrepo.workflows.cells": ("from_networkx", "key", "sample", "to_networkx"),
-    "nasrepo.workflows.downloading": ("download", "downloads"),
-    "nasrepo.importers.summary": ("ImportSummary",),
-    "nasrepo.workflows.models": ("Model", "list_models", "load_model", "register_model"),
-    "nasrepo.workflows.networks": ("list_recipes", "load_network", "network", "recipe_text"),
-    "nasrepo.repository": ("Repository",),
-    "nasrepo.predictors.base": ("Predictor", "Training"),
-    "nasrepo.repo_core.writing.conflicts": ("ConflictError",),
-    "nasrepo.repo_core.datasets.frozen_labels": ("Dataset",),
-    "nasrepo.repo_core.errors": ("NasrepoError",),
-    "nasrepo.repo_core.queries.lookup": ("Architecture",),
-    "nasrepo.search.results": ("SearchResult",),
+    "importers.summary": ("ImportSummary",),
+    "predictors.base": ("Predictor", "Training"),
+    "repo_core.datasets.encodings": ("Augmentation",),
+    "repo_core.datasets.frozen_labels": ("Dataset",),
+    "repo_core.db.database": ("Upgrade",),
+    "repo_core.errors": (
+        "MissingPackageError",
+        "NasrepoError",
+        "NoRepositoryError",
+        "NotAllowedError",
+        "NotFoundError",
+        "OracleError",
+        "SchemaVersionError",
+        "SpellingError",
+        "TableError",
+    ),
+    "repo_core.exchange.pulling": ("Pulled",),
+    "repo_core.graph_batches": ("Graphs",),
+    "repo_core.metrics": ("Metric",),
+    "repo_core.spaces.base": ("Space",),
+    "repo_core.writing.conflicts": ("ConflictError",),
+    "repository": ("Repository",),
+    "search.function_oracle": ("Trial",),
+    "search.pool": ("Pool",),
+    "search.results": ("SearchResult",),
+    "search.strategies.base": ("Objective", "Proposal", "Situation", "Strategy"),
+    "search.strategy_registry": ("register_strategy",),
+    "workflows.architectures": ("Architecture",),
+    "workflows.cells": ("from_networkx", "key", "sample", "to_networkx"),
+    "workflows.downloading": ("Download", "download", "downloads"),
+    "workflows.logins": ("Issued",),
+    "workflows.models": ("Model", "list_models", "load_model", "register_model"),
+    "workflows.networks": ("list_recipes", "load_network", "network", "recipe_text"),
+    "writers.cards": ("Card",),
 }
+__all__ = sorted(["open", *(name for names in _HOMES.values() for name in names)])
 
 
 def open(
     location: str | os.PathLike[str] | None = None, *, progress: "Progress | None" = None
 ) -> "Repository":
-    """The repository at a path or `postgresql://` URL; by default `$NASREPO_DB` or `nasrepo.db`.
+    """Open a repository. The first call that writes to it creates it.
 
-    The first call that writes creates it. Long work calls `progress(stage, done, total)`.
+    Args:
+        location: A path or a `postgresql://` URL; by default `$NASREPO_DB`, else `nasrepo.db`.
+        progress: Long work calls it as `progress(stage, done, total)`.
+
+    Returns:
+        The repository. It holds no connection, so there is nothing to close.
+
+    Raises:
+        NasrepoError: The URL cannot be read, or is not PostgreSQL's.
+
+    Example:
+        >>> nasrepo.open("lab.db")
+        nasrepo.open('lab.db')
     """
-    from nasrepo.repository import Repository
-
-    return Repository(location, progress)
+    return __getattr__("Repository")(location, progress)
 
 
 def __getattr__(name: str) -> Any:
     for module, names in _HOMES.items():
         if name in names:
-            return getattr(import_module(module), name)
+            return getattr(import_module(f"nasrepo.{module}"), name)
     raise AttributeError(f"module 'nasrepo' has no attribute {name!r}")
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 
 from nasrepo.repo_core.url_passwords import HIDDEN, holds_password, is_url_not_path
+from nasrepo.repo_core.wording import worded
 
 MAX_INTEGER = 2**63 - 1
 """The largest that the databases store."""
@@ -15,11 +16,53 @@ MISPLACED_URL = (
 
 
 class NasrepoError(Exception):
-    """Bad input or an unusable repository. The message says what, where and what to do."""
+    """The base of nasrepo's errors. The message says what was found, where, and what to do.
+
+    It is raised as it is for arguments that are out of range or contradict each other.
+    """
+
+    def __str__(self) -> str:
+        return worded(super().__str__())
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """Errors travel back from workers, whatever arguments their constructors take."""
+        return Exception.__new__, (type(self), *self.args), self.__dict__
+
+
+class NotFoundError(NasrepoError):
+    """A name or key stands for nothing: there is no such dataset, search, space or model."""
+
+
+class NoRepositoryError(NotFoundError):
+    """Nothing has been written to the repository's location yet."""
+
+
+class SchemaVersionError(NasrepoError):
+    """The repository's schema is older or newer than this nasrepo's."""
+
+
+class NotAllowedError(NasrepoError):
+    """The login or the file's permissions do not allow this write."""
+
+
+class TableError(NasrepoError):
+    """A table or a benchmark's file cannot be read, or some of its rows are unusable."""
+
+
+class MissingPackageError(NasrepoError):
+    """The call needs an optional package, such as torch or Ray, that is not installed."""
+
+
+class OracleError(NasrepoError):
+    """A search stopped because its oracle kept failing, or gave answers in an unknown unit."""
 
 
 class SpellingError(NasrepoError):
-    """Some texts of a batch are no cells of their space; `problems` maps index to cause."""
+    """One or more texts are not valid architectures of their space.
+
+    Attributes:
+        problems: The cause for each bad text, by its position among the texts.
+    """
 
     def __init__(self, problems: dict[int, str]) -> None:
         self.problems = dict(sorted(problems.items()))
@@ -34,12 +77,12 @@ def quote(text: object, limit: int = 120) -> str:
     return repr(text if len(text) <= limit else text[:limit] + "...")
 
 
-def unknown(kind: str, name: str, known: Iterable[str]) -> NasrepoError:
+def unknown(kind: str, name: str, known: Iterable[str]) -> NotFoundError:
     """The error for a name that is not among `known`."""
     names = list(known)
     close = get_close_matches(name, names, n=1, cutoff=0.75)
     hint = f" Did you mean {quote(close[0])}?" if close else ""
-    return NasrepoError(
+    return NotFoundError(
         f"There is no {kind} {quote(name)} (known: {', '.join(names) or 'none'}).{hint}"
     )
 

@@ -13,11 +13,19 @@ _LONGEST_DAYS = 10_000
 
 @dataclass(frozen=True)
 class Metric:
+    """Something that is measured of a network.
+
+    Attributes:
+        name: Such as `valid_accuracy` or `latency@pixel3`.
+        unit: The unit in which its values are stored.
+        higher_is_better: Whether higher values are preferred.
+        is_cost: Whether it belongs to a spelling, as size does. A cost is never pooled over twins.
+    """
+
     name: str
     unit: str
     higher_is_better: bool
     is_cost: bool = False
-    """A cost belongs to a spelling, so it is never pooled over twins."""
 
 
 BUILT_IN = (

@@ -3,14 +3,22 @@
 import logging
 from collections.abc import Callable
 
+from nasrepo.repo_core.wording import worded
+
 Progress = Callable[[str, float, float], None]
 """Called with the name of a stage, the work done and the work in all."""
 
-note = logging.getLogger("nasrepo").warning
-"""Tell the user something that bears on a result."""
+_logger = logging.getLogger("nasrepo")
 
-inform = logging.getLogger("nasrepo").info
-"""Say how a request was understood. The command line shows it, and a program may."""
+
+def note(message: str) -> None:
+    """Tell the user something that bears on a result."""
+    _logger.warning(worded(message))
+
+
+def inform(message: str) -> None:
+    """Say how a request was understood. The command line shows it, and a program may."""
+    _logger.info(worded(message))
 
 
 def silent(stage: str, done: float, total: float) -> None:

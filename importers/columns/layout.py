@@ -15,7 +15,7 @@ from nasrepo.importers.formats.reader_choice import open_table
 from nasrepo.importers.formats.table import MISSING, Source, Table
 from nasrepo.importers.problems import Problems
 from nasrepo.importers.protocol_fields import OTHER_EPOCHS_NAMES, OTHER_TASK_NAMES
-from nasrepo.importers.settings import ColumnSettings, Settings
+from nasrepo.importers.settings import ColumnSettings, ImportSettings
 from nasrepo.importers.statuses import STATUS_FIELDS
 from nasrepo.repo_core.errors import NasrepoError, quote
 from nasrepo.repo_core.graphs.identity import BATCH_SIZE
@@ -147,7 +147,9 @@ class Layout:
         return described
 
 
-def lay_out(source: Source, settings: Settings, spaces: Spaces, metrics: Metrics | None) -> Layout:
+def lay_out(
+    source: Source, settings: ImportSettings, spaces: Spaces, metrics: Metrics | None
+) -> Layout:
     """Open a table and give its columns their meaning. Without `metrics`, find only the cells."""
 
     def is_header(fields: list[str]) -> bool:
@@ -200,7 +202,7 @@ def split_unit(header: str) -> tuple[str, str]:
 
 
 def _meanings(
-    table: Table, settings: Settings, metrics: Metrics | None
+    table: Table, settings: ImportSettings, metrics: Metrics | None
 ) -> dict[int, ColumnSettings]:
     """By position. A column that the user named displaces one that is known by its header."""
     names = [normal_name(header) for header in table.header]
@@ -233,7 +235,7 @@ def _as_error(own: ColumnSettings, header: str, metrics: Metrics) -> ColumnSetti
 
 
 def _by_usual_name(
-    header: str, meanings: dict[int, ColumnSettings], settings: Settings, metrics: Metrics
+    header: str, meanings: dict[int, ColumnSettings], settings: ImportSettings, metrics: Metrics
 ) -> ColumnSettings | None:
     """The meaning of a column that no other has, if its header is a usual one for it."""
     taken = {own.target for own in meanings.values()}
@@ -255,7 +257,12 @@ def _by_usual_name(
 
 
 def _value_column(
-    position: int, table: Table, own: ColumnSettings, metric: Metric, settings: Settings, below: str
+    position: int,
+    table: Table,
+    own: ColumnSettings,
+    metric: Metric,
+    settings: ImportSettings,
+    below: str,
 ) -> ValueColumn:
     """`below` is the unit that the table states under the header, if any."""
     header = table.header[position]

@@ -6,7 +6,7 @@ from nasrepo.importers.columns.layout import Layout, ValueColumn
 from nasrepo.importers.columns.numbers import is_missing, whole_numbers
 from nasrepo.importers.error_rates import error_name, mirrored_accuracy
 from nasrepo.importers.problems import Problems
-from nasrepo.importers.settings import MAX_EPOCHS, ColumnSettings, Settings
+from nasrepo.importers.settings import MAX_EPOCHS, ColumnSettings, ImportSettings
 from nasrepo.repo_core.errors import NasrepoError, quote
 from nasrepo.repo_core.metrics import Metrics, require_unit
 
@@ -21,7 +21,7 @@ class LongRows:
     """Each metric and unit becomes a value column of its own, which only its rows fill."""
 
     def __init__(
-        self, layout: Layout, settings: Settings, metrics: Metrics, problems: Problems
+        self, layout: Layout, settings: ImportSettings, metrics: Metrics, problems: Problems
     ) -> None:
         self._roles, self._settings = layout.roles, settings
         self._metrics, self._problems = metrics, problems

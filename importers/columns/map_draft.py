@@ -7,7 +7,7 @@ from typing import Any
 
 from nasrepo.importers import error_rates
 from nasrepo.importers.columns.layout import Layout, split_unit
-from nasrepo.importers.settings import Settings
+from nasrepo.importers.settings import ImportSettings
 from nasrepo.repo_core.metrics import Metrics, normal_name, unit_scale
 from nasrepo.repo_core.protocols import chance
 
@@ -29,7 +29,7 @@ _METRICS = {
 }
 
 
-def draft_map(layout: Layout, settings: Settings) -> str:
+def draft_map(layout: Layout, settings: ImportSettings) -> str:
     """TOML that reads the table as it is read now. Guesses at unread columns are comments."""
     lines = [f"space = {_toml(layout.space.name)}"]
     for name, example in (("task", "cifar10"), ("epochs", 200), ("recipe", "standard")):

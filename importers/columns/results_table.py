@@ -21,7 +21,7 @@ from nasrepo.importers.columns.row_runs import TableRuns
 from nasrepo.importers.columns.row_settings import RowSettings
 from nasrepo.importers.formats.table import Source
 from nasrepo.importers.problems import Problems
-from nasrepo.importers.settings import Settings
+from nasrepo.importers.settings import ImportSettings
 from nasrepo.repo_core.files.spool import Spool
 from nasrepo.repo_core.metrics import BUILT_IN, FRACTION, Metrics
 from nasrepo.repo_core.progress import Progress
@@ -50,7 +50,7 @@ class ResultsTable:
         self,
         source: Source,
         lab: str,
-        settings: Settings,
+        settings: ImportSettings,
         spaces: Spaces,
         metrics: Metrics,
         earlier: EarlierUnits,

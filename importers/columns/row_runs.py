@@ -11,7 +11,7 @@ from nasrepo.importers.columns.numbers import Numbers
 from nasrepo.importers.columns.row_settings import overlaid, with_repeats
 from nasrepo.importers.failures import NOT_FINITE, Failures, run_identity
 from nasrepo.importers.problems import Problems
-from nasrepo.importers.settings import ColumnSettings, Settings
+from nasrepo.importers.settings import ColumnSettings, ImportSettings
 from nasrepo.importers.units import accuracy_unit_named
 from nasrepo.repo_core.files.spool import Spool
 from nasrepo.repo_core.metrics import FRACTION, Metric
@@ -29,7 +29,7 @@ class TableRuns:
     def __init__(
         self,
         layout: Layout,
-        settings: Settings,
+        settings: ImportSettings,
         lab: str,
         contexts: Sequence[ColumnSettings],
         records: Records,

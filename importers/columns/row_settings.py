@@ -9,7 +9,7 @@ import polars as pl
 from nasrepo.importers.columns.layout import Layout
 from nasrepo.importers.columns.numbers import is_missing, whole_numbers
 from nasrepo.importers.problems import Problems
-from nasrepo.importers.settings import MAX_EPOCHS, ColumnSettings, Settings
+from nasrepo.importers.settings import MAX_EPOCHS, ColumnSettings, ImportSettings
 from nasrepo.importers.statuses import STATUS_FIELDS, Status, read_status
 from nasrepo.repo_core.errors import NasrepoError, quote
 from nasrepo.repo_core.files.spool import Spool
@@ -23,7 +23,7 @@ _PROTOCOL = ("task", "epochs", "recipe")
 class RowSettings:
     """Reads the `task`, `epochs`, `recipe`, `seed`, `status` and `state` columns, if any."""
 
-    def __init__(self, layout: Layout, settings: Settings, problems: Problems) -> None:
+    def __init__(self, layout: Layout, settings: ImportSettings, problems: Problems) -> None:
         self._roles, self._settings, self._problems = layout.roles, settings, problems
         self._numbers: dict[ColumnSettings, int] = {}
         self._header = layout.table.header

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import isqrt
 
-from nasrepo.importers.settings import Settings
+from nasrepo.importers.settings import ImportSettings
 from nasrepo.repo_core.errors import NasrepoError, quote, unknown
 from nasrepo.repo_core.spaces import Space, nasbench101, nasbench201
 from nasrepo.repo_core.spaces.base import Diagram, unknown_operation
@@ -148,7 +148,7 @@ def is_tuple(text: str) -> bool:
     return _TUPLE.fullmatch(text) is not None
 
 
-def tuple_order(space: Space, settings: Settings) -> TupleOrder | None:
+def tuple_order(space: Space, settings: ImportSettings) -> TupleOrder | None:
     """The order that the user named, if any."""
     if settings.tuples is not None:
         if settings.operations or settings.edges:

@@ -24,7 +24,7 @@ from nasrepo.importers.native import (
 )
 from nasrepo.importers.native.base import File, Format, Reader
 from nasrepo.importers.native.recording import Recording
-from nasrepo.importers.settings import Settings
+from nasrepo.importers.settings import ImportSettings
 from nasrepo.repo_core.errors import NasrepoError
 from nasrepo.repo_core.metrics import Metrics
 from nasrepo.repo_core.progress import Progress
@@ -79,7 +79,7 @@ class NativeFile:
         return Reading(records, units, list(reader.unread), file.remarks, recording.n_failed)
 
 
-def recognise(name: str, settings: Settings, companions: Sequence[Path]) -> list[Reader]:
+def recognise(name: str, settings: ImportSettings, companions: Sequence[Path]) -> list[Reader]:
     """The imports that a native file or folder makes; none for what may be a results table."""
     file = File(name, Path(name).expanduser(), settings, companions)
     with file.explained():

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-from nasrepo.importers.settings import Settings
+from nasrepo.importers.settings import ImportSettings
 from nasrepo.repo_core.errors import NasrepoError, quote
 from nasrepo.repo_core.graph_batches import Array
 from nasrepo.repo_core.progress import Progress, silent
@@ -30,7 +30,7 @@ class File:
 
     name: str
     path: Path
-    settings: Settings
+    settings: ImportSettings
     companions: Sequence[Path] = ()
     """The other files of the same import."""
     head: bytes = b""

@@ -37,16 +37,16 @@ def command(context: click.Context) -> None:
     \b
     nasrepo --db demo.db demo
     """
-    from nasrepo.workflows import demo
+    from nasrepo.commands import demo_steps
 
     opened, named = repository(), context.find_root().params["db"] is not None
-    if not named and demo.holds_other_work(opened):
+    if not named and demo_steps.holds_other_work(opened):
         raise NasrepoError(
             f"{opened.location} holds your own imports, so the demo stays out of it. "
             "Run: nasrepo --db demo.db demo"
         )
     start = time.monotonic()
-    for number, step in enumerate(demo.run(opened, _MODEL_FILE), 1):
+    for number, step in enumerate(demo_steps.run(opened, _MODEL_FILE), 1):
         progress.clear()
         click.echo(
             click.style(f"{number}. {step.title}", bold=True)

@@ -1,16 +1,15 @@
 """`nasrepo lab`."""
 
 import sys
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from nasrepo.commands.options import prints_rows, repository
+from nasrepo.commands.options import prints_rows, repository, stacked
 from nasrepo.commands.terminal import say
 
 if TYPE_CHECKING:
-    from nasrepo.workflows.passwords import Issued
+    from nasrepo.workflows.logins import Issued
 
 
 def _ask(_context: click.Context, _option: click.Parameter, asked: bool) -> str | None:
@@ -21,15 +20,15 @@ def _ask(_context: click.Context, _option: click.Parameter, asked: bool) -> str 
     return click.prompt("Password", hide_input=True, confirmation_prompt=True, err=True)
 
 
-def _password_options(function: Callable[..., Any]) -> Callable[..., Any]:
-    """No option takes the password itself, which the shell's history would keep."""
-    file = click.option(
+# No option takes the password itself, which the shell's history would keep.
+_password_options = stacked(
+    click.option(
         "--password-file", metavar="FILE", help="For the drawn one.  [default: LOGIN.pgpass]"
-    )
-    own = click.option(
+    ),
+    click.option(
         "--ask-password", "password", is_flag=True, callback=_ask, help="Type or pipe in your own."
-    )
-    return file(own(function))
+    ),
+)
 
 
 def _report(issued: "Issued", outcome: str) -> None:

@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 from collections.abc import Callable, Iterable
-from functools import wraps
+from functools import reduce, wraps
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -76,22 +76,27 @@ def pairs_option(flag: str, name: str, metavar: str, help: str) -> Decorator:
     return click.option(flag, name, metavar=metavar, multiple=True, callback=to_dict, help=help)
 
 
-def selection_options(function: Callable[..., Any]) -> Callable[..., Any]:
-    """The options that choose results. Each may be left out where only one thing fits."""
-    options = (
-        space_option,
-        click.option("--task", metavar="T", help="Such as cifar10."),
-        click.option("--metric", metavar="M", help="Such as valid_accuracy."),
-        click.option("--epochs", type=int, metavar="N", help="Only this training length."),
-        click.option("--recipe", metavar="R", help="Only this recipe."),
-        click.option("--protocol", metavar="P", multiple=True, help="Repeat it to pool protocols."),
-        click.option("--lab", metavar="L", multiple=True, help="Only these labs' results."),
-        click.option(
-            "--where",
-            metavar="SQL",
-            help="A condition on the columns of `results` and `architectures`.",
-        ),
-    )
-    for option in reversed(options):
-        function = option(function)
-    return function
+def stacked(*options: Decorator) -> Decorator:
+    """Several options as one decorator. They keep their order in `--help`."""
+    return lambda function: reduce(lambda inner, option: option(inner), reversed(options), function)
+
+
+selection_options = stacked(
+    space_option,
+    click.option("--task", metavar="T", help="Such as cifar10."),
+    click.option("--metric", metavar="M", help="Such as valid_accuracy."),
+    click.option("--epochs", type=int, metavar="N", help="Only this training length."),
+    click.option("--recipe", metavar="R", help="Only this recipe."),
+    click.option("--protocol", metavar="P", multiple=True, help="Repeat it to pool protocols."),
+    click.option("--lab", metavar="L", multiple=True, help="Only these labs' results."),
+    click.option(
+        "--where",
+        metavar="SQL",
+        help="A condition on the columns of `results` and `architectures`.",
+    ),
+)
+machine_options = stacked(
+    click.option("--data-dir", metavar="DIR", help="The task's files.  [default: the cache]"),
+    click.option("--device", metavar="D", help="cpu or cuda:N.  [default: every GPU, else cpu]"),
+    click.option("--eager", is_flag=True, help="32 bits, no CUDA graphs, one network at a time."),
+)

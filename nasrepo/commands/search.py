@@ -1,6 +1,5 @@
 """`nasrepo search`."""
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -9,6 +8,7 @@ from nasrepo.commands.import_tables import summary_lines
 from nasrepo.commands.options import (
     encoding_option,
     given,
+    machine_options,
     output_option,
     overwrite_picture_option,
     pairs_option,
@@ -17,6 +17,7 @@ from nasrepo.commands.options import (
     seed_option,
     selection_options,
     sheet_option,
+    stacked,
 )
 from nasrepo.commands.output import print_rows
 from nasrepo.commands.terminal import printable, say
@@ -36,20 +37,15 @@ expire_option = click.option(
 )
 
 
-def aim_options(function: Callable[..., Any]) -> Callable[..., Any]:
-    """What a search is after, and what it may lean on."""
-    options = (
-        selection_options,
-        click.option("--objective", metavar="METRIC", multiple=True, help="Repeat it for a front."),
-        pairs_option("--max", "max", "METRIC=VALUE", "A limit, such as params=0.5M."),
-        click.option("--model", metavar="M", help="The predictor; by default the strategy's own."),
-        click.option("--model-file", metavar="FILE", help="A predictor that `fit` wrote."),
-        click.option("--also", metavar="DATASET", multiple=True, help="Borrow these labels."),
-        seed_option,
-    )
-    for option in reversed(options):
-        function = option(function)
-    return function
+aim_options = stacked(
+    selection_options,
+    click.option("--objective", metavar="METRIC", multiple=True, help="Repeat it for a front."),
+    pairs_option("--max", "max", "METRIC=VALUE", "A limit, such as params=0.5M."),
+    click.option("--model", metavar="M", help="The predictor; by default the strategy's own."),
+    click.option("--model-file", metavar="FILE", help="A predictor that `fit` wrote."),
+    click.option("--also", metavar="DATASET", multiple=True, help="Borrow these labels."),
+    seed_option,
+)
 
 
 @click.group("search")
@@ -74,7 +70,7 @@ def command() -> None:
 @click.option("--workers", type=int, metavar="N", help="Evaluations at once.")
 @click.option("--ray", metavar="ADDRESS", help="Evaluate on a Ray cluster, such as auto.")
 @click.option("--timeout", metavar="TIME", help="For one call of a command.  [default: 168h]")
-@click.option("--data-dir", metavar="DIR", help="Where the task's data is, for training.")
+@machine_options
 @pairs_option("--unit", "units", "METRIC=UNIT", "Of a command's answers: valid_accuracy=percent.")
 @plot_option
 @overwrite_picture_option

@@ -4,11 +4,17 @@ from typing import Any
 
 import click
 
-from nasrepo.commands.options import given, output_option, prints_rows, repository, seed_option
+from nasrepo.commands.options import (
+    given,
+    machine_options,
+    output_option,
+    prints_rows,
+    repository,
+    seed_option,
+)
 from nasrepo.commands.train import (
     choice_options,
     epochs_option,
-    machine_options,
     print_runs,
     worker_options,
 )

@@ -1,25 +1,22 @@
 """`nasrepo train`."""
 
-from collections.abc import Callable
 from typing import Any
 
 import click
 
-from nasrepo.commands.options import given, output_option, repository, seed_option, space_option
+from nasrepo.commands.options import (
+    given,
+    machine_options,
+    output_option,
+    repository,
+    seed_option,
+    space_option,
+    stacked,
+)
 from nasrepo.commands.output import print_rows
 from nasrepo.commands.terminal import say
 
-
-def _together(*options: Callable[..., Any]) -> Callable[..., Any]:
-    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
-        for option in reversed(options):
-            function = option(function)
-        return function
-
-    return decorate
-
-
-choice_options = _together(
+choice_options = stacked(
     click.option("--sample", type=int, metavar="N", help="N random architectures of the space."),
     seed_option,
     click.option("--file", metavar="TABLE", help="Those of a table, as `import` reads it."),
@@ -29,12 +26,7 @@ choice_options = _together(
     click.option("--protocol", metavar="P", multiple=True, help="Select under this protocol."),
     click.option("--where", metavar="SQL", help="Select by a condition on `results`."),
 )
-machine_options = _together(
-    click.option("--data-dir", metavar="DIR", help="The task's files.  [default: the cache]"),
-    click.option("--device", metavar="D", help="cpu or cuda:N.  [default: every GPU, else cpu]"),
-    click.option("--eager", is_flag=True, help="32 bits, no CUDA graphs, one network at a time."),
-)
-worker_options = _together(
+worker_options = stacked(
     click.option("--workers", type=int, metavar="N", help="Processes.  [default: one a GPU]"),
     click.option("--ray", metavar="ADDRESS", help="Work on this Ray cluster."),
 )

@@ -13,6 +13,7 @@ from markupsafe import Markup
 from nasrepo.repo_core.errors import NasrepoError
 from nasrepo.repo_core.metrics import Metric
 from nasrepo.repo_core.queries import labels
+from nasrepo.repo_core.queries.averaging import mean_per
 from nasrepo.repo_core.queries.costs import own_first
 from nasrepo.repo_core.queries.selection import Scope
 from nasrepo.repo_core.queries.survey import Series
@@ -68,7 +69,7 @@ class Board:
         for protocol in dict.fromkeys(each.protocol for each in self.costs):
             series = [each for each in self.costs if each.protocol == protocol]
             figures = pl.concat(s.spellings.with_columns(is_own=s.lab in labs) for s in series)
-            stated = own_first(figures).group_by("spelling_id").agg(pl.mean("value"))
+            stated = mean_per(own_first(figures)["spelling_id", "value"], "spelling_id")
             stated = rows.join(stated, on="spelling_id", how="left", maintain_order="left")
             offers.append((stated["value"], f"as stated under {protocol}"))
         for offer in offers:

@@ -91,6 +91,8 @@ class AnswerReader:
     earlier: EarlierUnits = field(default_factory=EarlierUnits)
     is_rereading: bool = False
     """The answer was stored before `units` were stated, which so yield to its evident unit."""
+    oracle: str = "command"
+    """What messages call the answer's source."""
 
     def read(self, outcome: Outcome) -> Read:
         """The outcome with the answer's values, or as a failure that keeps the answer.
@@ -110,7 +112,7 @@ class AnswerReader:
         except NasrepoError as error:
             if isinstance(error, UnitError) and not stopped:
                 raise
-            failure = stopped or f"the command's answer is unusable: {error}"
+            failure = stopped or f"the {self.oracle}'s answer is unusable: {error}"
             return Read(replace(outcome, failure=failure))
 
         # Of a whole training's list with another length, the points' epochs are unknown.
@@ -185,7 +187,7 @@ class AnswerReader:
         if not counts and lengths and max(lengths) < wanted:
             return (
                 f"the answer's curve has {max(lengths):,} epochs, not the protocol's {wanted:,}; "
-                f'if it is of a whole training, print "epochs": {wanted} with it'
+                f'if it is of a whole training, add "epochs": {wanted} to it'
             )
         for name, count in counts.items():
             if are_other_epochs(name, count, wanted):

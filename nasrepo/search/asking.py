@@ -12,7 +12,8 @@ import psutil
 
 from nasrepo.repo_core.search_plans import Search
 from nasrepo.search.problem import Problem
-from nasrepo.search.strategies import STRATEGIES, proposals
+from nasrepo.search.strategies import proposals
+from nasrepo.search.strategy_registry import find_strategy
 
 Claim = tuple[str | None, float | None]
 """Which process has a proposal, and until when."""
@@ -33,17 +34,17 @@ def ask(
 
     If `staged`, a strategy that works in stages gives a whole one, unless the asker is `busy`.
     """
-    store = problem.repository.search_store
-    given = store.reclaim(search, count, claim, _is_dead)
-    steps = store.steps(search)
+    searches = problem.store.searches
+    given = searches.reclaim(search, count, claim, _is_dead)
+    steps = searches.steps(search)
     remaining = None if budget is None else budget - len(steps)
     if len(given) == count or (remaining is not None and remaining <= 0):
         return given
 
     known, labelled = problem.results()
     known = known.join(steps["key", "step"], on="key", how="left").sort("step", "key")
-    situation = problem.situation(steps, known, labelled | store.pending_keys(search), remaining)
-    strategy = STRATEGIES[problem.plan.strategy]
+    situation = problem.situation(steps, known, labelled | searches.pending_keys(search), remaining)
+    strategy = find_strategy(problem.plan.strategy)
     if staged and (stage := strategy.stage(situation)):
         if busy or len(given):
             return given
@@ -53,7 +54,7 @@ def ask(
     offers = proposals(strategy, situation, np.random.default_rng([problem.plan.seed, len(steps)]))
     offers = (each for each in offers if problem.fits(each.spelling) and accepts(each.spelling))
     while batch := list(islice(offers, min(count - len(given), remaining or count))):
-        new, has_budget = store.claim(search, batch, claim, budget)
+        new, has_budget = searches.claim(search, batch, claim, budget)
         given = pl.concat([given, new])
         if not has_budget:
             break

@@ -11,7 +11,8 @@ from nasrepo.repo_core.progress import note
 from nasrepo.repo_core.writing.searches import new_steps
 from nasrepo.search.problem import Problem
 from nasrepo.search.results import show_progress
-from nasrepo.search.strategies import STRATEGIES, proposals
+from nasrepo.search.strategies import proposals
+from nasrepo.search.strategy_registry import find_strategy
 
 
 def look_up(
@@ -19,10 +20,10 @@ def look_up(
     budget: int,
     batch: int = 1,
     steps: pl.DataFrame | None = None,
-    store: Callable[[pl.DataFrame], pl.DataFrame] | None = None,
+    save: Callable[[pl.DataFrame], pl.DataFrame] | None = None,
 ) -> pl.DataFrame:
     """Go on from `steps`. Each batch depends only on the seed and on the steps before it."""
-    strategy, table = STRATEGIES[problem.plan.strategy], problem.pool.table
+    strategy, table = find_strategy(problem.plan.strategy), problem.pool.table
     assert table is not None
     steps = new_steps([], 0) if steps is None else steps
     if budget > len(table):
@@ -36,5 +37,5 @@ def look_up(
         rng = np.random.default_rng([problem.plan.seed, len(steps)])
         new = new_steps(list(islice(proposals(strategy, situation, rng), count)), len(steps))
         new = problem.labelled(new).with_columns(status=pl.lit("told"))
-        steps = store(new) if store else pl.concat([steps, new])
+        steps = save(new) if save else pl.concat([steps, new])
     return steps

@@ -2,15 +2,15 @@
 
 import threading
 import time
-from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import Future
 from contextlib import contextmanager, suppress
+from functools import partial
 from math import isfinite, nan
 from typing import Any
 from uuid import UUID, uuid5
 
-from nasrepo.repo_core.errors import NasrepoError, quote
+from nasrepo.repo_core.errors import NasrepoError, OracleError, quote
 from nasrepo.repo_core.outcomes import Outcome
 from nasrepo.repo_core.progress import note
 from nasrepo.repo_core.search_plans import Search
@@ -20,7 +20,7 @@ from nasrepo.search.jobs import Job, Oracle
 from nasrepo.search.problem import Problem
 from nasrepo.search.recorder import Recorder
 from nasrepo.search.results import show_progress
-from nasrepo.search.workers import WorkerDiedError, Workers
+from nasrepo.search.workers import WorkerDiedError, Workers, keep_busy
 
 FAILURES_IN_A_ROW = 5
 _MOST_IN_DOUBT = 3
@@ -31,80 +31,72 @@ Step = dict[str, Any]
 class Driver:
     def __init__(self, problem: Problem, search: Search, oracle: Oracle) -> None:
         self._problem, self._search, self._oracle = problem, search, oracle
-        self._store, self._name = problem.repository.search_store, this_process()
+        self._searches, self._name = problem.store.searches, this_process()
         self._failed: list[tuple[Step, str]] = []
         self._recorder = Recorder(problem, search)
         self._doubtful: dict[Job, tuple[Step, Outcome]] = {}
+        self._waiting: list[Step] = []
 
     def run(self, budget: int, workers: Workers) -> None:
-        waiting: deque[Step] = deque()
-        running: dict[Future[Outcome], Step] = {}
         self._recorder.follow_stated_units()
+        next_steps = partial(self._next_steps, budget, workers.count)
         with self._holding_claims():
-            while True:
-                steps = self._store.steps(self._search)
-                show_progress(
-                    self._problem, steps, int((steps["status"] != "pending").sum()), budget
-                )
-                open_steps = set(steps.filter(status="pending", worker=self._name)["step"])
-                waiting = deque(step for step in waiting if step["step"] in open_steps)
-                # The next answers may settle a doubt. If they do not, the running ones are awaited.
-                if len(self._doubtful) >= _MOST_IN_DOUBT:
-                    waiting.clear()
-                elif not waiting:
-                    claim, free = (
-                        (self._name, time.time() + _LEASE_SECONDS),
-                        workers.count - len(running),
-                    )
-                    given = ask(
-                        self._problem,
-                        self._search,
-                        free,
-                        budget,
-                        claim,
-                        staged=True,
-                        busy=bool(running),
-                        accepts=self._oracle.accepts,
-                    )
-                    waiting.extend(given.iter_rows(named=True))
-                while waiting and len(running) < workers.count:
-                    step = waiting.popleft()
-                    running[self._start(self._job(step), workers)] = step
-                if not running:
-                    break
-                for future in wait(running, return_when=FIRST_COMPLETED).done:
-                    self._finish(running.pop(future), future)
-                if len(self._failed) >= FAILURES_IN_A_ROW:
-                    raise self._give_up()
+            for ended in keep_busy(workers, next_steps, partial(self._start, workers)):
+                if ended is not None:
+                    self._finish(*ended)
+                elif len(self._failed) >= FAILURES_IN_A_ROW:
+                    raise self._give_up() from self._oracle.last_error
         if self._doubtful:
             raise self._recorder.refusal()
-        steps = self._store.steps(self._search)
+        steps = self._searches.steps(self._search)
         if self._failed and "told" not in steps["status"]:
-            raise self._give_up()
+            raise self._give_up() from self._oracle.last_error
         if len(steps) < budget:
             cause = self._problem.exhaustion() or "No untried architecture is left"
             note(f"{cause}, so the search ends after {len(steps):,} queries.")
         if elsewhere := (steps["status"] == "pending").sum():
             note(f"{elsewhere:,} proposals are still with other workers.")
 
+    def _next_steps(self, budget: int, n_workers: int, free: int) -> list[Step]:
+        """Steps for the `free` workers. The rest of a strategy's stage waits for later calls."""
+        steps = self._searches.steps(self._search)
+        show_progress(self._problem, steps, int((steps["status"] != "pending").sum()), budget)
+        ours = set(steps.filter(status="pending", worker=self._name)["step"])
+        waiting = [step for step in self._waiting if step["step"] in ours]
+        # The next answers may settle a doubt. If they do not, the running ones are awaited.
+        if len(self._doubtful) >= _MOST_IN_DOUBT:
+            waiting = []
+        elif not waiting:
+            waiting = ask(
+                self._problem,
+                self._search,
+                free,
+                budget,
+                (self._name, time.time() + _LEASE_SECONDS),
+                staged=True,
+                busy=free < n_workers,
+                accepts=self._oracle.accepts,
+            ).to_dicts()
+        self._waiting = waiting[free:]
+        return waiting[:free]
+
     def _job(self, step: Step) -> Job:
-        name = f"{step['step']}{' again' * bool(step['failure'])}"
+        name = f"{step['step']}{' again' if step['failure'] else ''}"
         uuid = str(uuid5(UUID(self._search.uuid), name))
         return Job(uuid, step["step"], step["spelling"], step["key"], self._search.plan.seed)
 
-    def _start(self, job: Job, workers: Workers) -> Future[Outcome]:
+    def _start(self, workers: Workers, step: Step) -> Future[Outcome]:
+        job = self._job(step)
         if (kept := self._recorder.kept(job)) is None:
             return workers.submit(self._oracle, job)
         answered: Future[Outcome] = Future()
         answered.set_result(kept)
         return answered
 
-    def _finish(self, step: Step, future: Future[Outcome]) -> None:
-        job = self._job(step)
-        try:
-            outcome = future.result()
-        except WorkerDiedError as error:
-            outcome = Outcome(job.spelling, {"train_time": 0}, failure=str(error), uuid=job.uuid)
+    def _finish(self, step: Step, outcome: Outcome | WorkerDiedError) -> None:
+        if isinstance(outcome, WorkerDiedError):
+            job = self._job(step)
+            outcome = Outcome(job.spelling, {"train_time": 0}, failure=str(outcome), uuid=job.uuid)
         if self._record(step, outcome):
             for step, outcome in list(self._doubtful.values()):
                 self._record(step, outcome)
@@ -118,7 +110,7 @@ class Driver:
         self._doubtful.pop(job, None)
         if outcome.failure or not isfinite(outcome.values.get(objective, nan)):
             cause = outcome.failure or f"the training gave no {objective}"
-            self._store.fail(self._search, [job.step], cause)
+            self._searches.fail(self._search, [job.step], cause)
             note(f"Step {job.step} failed: {cause}")
             if not cause.startswith(PRUNED):  # a script may well prune many in a row
                 self._failed.append((step, cause))
@@ -127,15 +119,15 @@ class Driver:
         self._oracle.forget(job)
         return True
 
-    def _give_up(self) -> NasrepoError:
+    def _give_up(self) -> OracleError:
         """The fault is probably not the architectures', so each gets a second chance."""
-        self._store.offer_again(
+        self._searches.offer_again(
             self._search, [step["step"] for step, _ in self._failed if not step["failure"]]
         )
-        return NasrepoError(
+        return OracleError(
             f"The search {quote(self._search.name)} stopped, as {len(self._failed)} evaluations in "
-            f"a row failed. The last cause: {self._failed[-1][1]}. Once that is mended, the same "
-            "command resumes the search and tries them again."
+            f"a row failed. The last cause: {self._failed[-1][1]}. Once that is mended, the "
+            "same command resumes the search and tries them again."
         )
 
     @contextmanager
@@ -146,7 +138,7 @@ class Driver:
         def renew() -> None:
             while not ended.wait(_LEASE_SECONDS / 5):
                 with suppress(NasrepoError):  # the server may be back by the next time
-                    self._store.renew(self._search, self._name, time.time() + _LEASE_SECONDS)
+                    self._searches.renew(self._search, self._name, time.time() + _LEASE_SECONDS)
 
         threading.Thread(target=renew, daemon=True).start()
         try:
@@ -154,4 +146,4 @@ class Driver:
         finally:
             ended.set()
             with suppress(NasrepoError):
-                self._store.renew(self._search, self._name, 0)
+                self._searches.renew(self._search, self._name, 0)

@@ -1,9 +1,11 @@
 """One evaluation, as a worker gets it. Its result waits on the worker's disk until it is stored."""
 
-from dataclasses import dataclass
+import json
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Protocol
 
+from nasrepo.repo_core.files.atomic import write_atomically
 from nasrepo.repo_core.files.cache import cache
 from nasrepo.repo_core.outcomes import Outcome
 
@@ -22,9 +24,20 @@ class Job:
         folder.mkdir(parents=True, exist_ok=True, mode=0o700)
         return folder / f"{self.uuid}.{kind}"
 
+    def keep(self, kind: str, outcome: Outcome) -> Outcome:
+        write_atomically(self.file(kind), json.dumps(asdict(outcome)).encode())
+        return outcome
+
+    def kept(self, kind: str) -> Outcome | None:
+        file = self.file(kind)
+        return Outcome(**json.loads(file.read_text())) if file.exists() else None
+
 
 class Oracle(Protocol):
-    """It travels to the workers."""
+    """What gives a search its true values. It travels to the workers."""
+
+    last_error: Exception | None = None
+    """What the user's code last raised in this process."""
 
     def __call__(self, job: Job) -> Outcome:
         """The same job again gives the outcome that was kept, until it is forgotten."""

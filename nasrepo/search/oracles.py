@@ -1,4 +1,4 @@
-"""The oracles that really evaluate: a lab's script, the trainer and a supernet."""
+"""The oracles that really evaluate: a lab's function or script, the trainer and a supernet."""
 
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -9,18 +9,21 @@ from nasrepo.repo_core.outcomes import Outcome
 from nasrepo.repo_core.protocols import Protocol, task_name
 from nasrepo.repo_core.search_plans import Plan
 from nasrepo.repo_core.store import Store
+from nasrepo.search.function_oracle import Function, OracleFunction
 from nasrepo.search.jobs import Job, Oracle
-from nasrepo.search.planning import Request, make_plan
+from nasrepo.search.planning import make_plan
 from nasrepo.search.protocol_choice import stated_plan
+from nasrepo.search.request import Request
 from nasrepo.search.script_oracle import Command
-from nasrepo.trainer import PathLike, open_supernet, open_trainer
+from nasrepo.trainer.machine import Machine
+from nasrepo.trainer.opening import open_supernet, open_trainer
 
 if TYPE_CHECKING:
     from nasrepo.trainer.labellers import Labeller
 
 
 @dataclass(frozen=True)
-class Labelling(Oracle):
+class TrainerOracle(Oracle):
     labeller: "Labeller"
 
     def __call__(self, job: Job) -> Outcome:
@@ -34,62 +37,85 @@ class Labelling(Oracle):
 
 
 def open_oracle(
-    repository: Store,
-    oracle: str,
+    store: Store,
+    oracle: str | OracleFunction,
     request: Request,
     timeout: str | float | None,
-    data_dir: PathLike | None,
+    machine: Machine,
 ) -> tuple[Plan, Protocol, Oracle]:
-    kind, _, rest = oracle.partition(":")
-    if oracle != "train" and not (kind in ("command", "supernet") and rest):
+    kind, _, rest = oracle.partition(":") if isinstance(oracle, str) else ("", "", "")
+    if not (callable(oracle) or oracle == "train" or (kind in ("command", "supernet") and rest)):
         raise NasrepoError(
             f"{quote(oracle)} is not an oracle. "
-            "Write dataset:NAME, train, supernet:FILE or command:CMD."
+            "Write dataset:NAME, train, supernet:FILE or command:CMD; in Python, a function too."
         )
     if not request.labs:
         raise NasrepoError("Each answer is stored as a run. Name its lab with --lab.")
+    if kind not in ("train", "supernet") and (machine.device or machine.eager):
+        raise NasrepoError(
+            "Your own code chooses its device and precision. Leave out --device and --eager."
+        )
+    if not isinstance(oracle, str):
+        return _function_oracle(store, oracle, request, timeout, machine)
     if kind == "command":
-        plan, protocol = stated_plan(repository, request)
+        plan, protocol = stated_plan(store, request)
         facts = {name: getattr(protocol, name) for name in ("task", "epochs", "recipe")}
-        metrics = repository.known_metrics()
+        metrics = store.known_metrics()
         script = Command.of(rest, {"space": plan.space, **facts}, read_duration(timeout), metrics)
         return replace(plan, oracle=kind), protocol, script
-    if request.protocol or timeout is not None:
+    if request.selection.protocol or timeout is not None:
         raise NasrepoError(
             f"The oracle {kind} takes no --protocol or --timeout: its recipe settles both. "
             "Borrow another protocol's labels with --also."
         )
     if kind == "train":
-        labeller = _trainer(repository, request, data_dir)
+        labeller = _trainer(store, request, machine)
         design = labeller.setup.design
         network = {"shape": list(design.shape), "settings": dict(design.settings)}
     else:
-        labeller, network = _supernet(repository, rest, request, data_dir), None
-    plan = replace(_labelling_plan(repository, request, labeller), oracle=oracle, network=network)
-    return plan, labeller.protocol, Labelling(labeller)
+        labeller, network = _supernet(store, rest, request, machine), None
+    plan = replace(_trainer_plan(store, request, labeller), oracle=oracle, network=network)
+    return plan, labeller.protocol, TrainerOracle(labeller)
 
 
-def _trainer(repository: Store, request: Request, data_dir: PathLike | None) -> "Labeller":
-    if request.space is None or request.task is None:
+def _function_oracle(
+    store: Store,
+    function: OracleFunction,
+    request: Request,
+    timeout: str | float | None,
+    machine: Machine,
+) -> tuple[Plan, Protocol, Oracle]:
+    if timeout is not None:
+        raise NasrepoError("A function cannot be stopped from outside. Leave out --timeout.")
+    plan, protocol = stated_plan(store, request)
+    oracle = Function(function, plan.space, protocol)
+    if machine.ray or (machine.workers or 1) > 1:
+        oracle.require_sendable()
+    return replace(plan, oracle="function"), protocol, oracle
+
+
+def _trainer(store: Store, request: Request, machine: Machine) -> "Labeller":
+    if request.selection.space is None or request.selection.task is None:
         raise NasrepoError("Say what to train, and on what, with --space and --task.")
     return open_trainer(
-        repository.space(request.space),
-        request.task,
+        store.space(request.selection.space),
+        request.selection.task,
         request.labs[0],
-        recipe=request.recipe,
-        epochs=request.epochs,
-        data_dir=data_dir,
-        progress=repository.progress,
+        machine,
+        recipe=request.selection.recipe,
+        epochs=request.selection.epochs,
+        progress=store.progress,
     )
 
 
-def _supernet(
-    repository: Store, file: str, request: Request, data_dir: PathLike | None
-) -> "Labeller":
-    scorer = open_supernet(file, request.labs[0], data_dir=data_dir, progress=repository.progress)
+def _supernet(store: Store, file: str, request: Request, machine: Machine) -> "Labeller":
+    scorer = open_supernet(file, request.labs[0], machine, store.progress)
     space, task = scorer.space.name, scorer.protocol.task
-    asked = repository.space(request.space or space).name, task_name(request.task or task)
-    if asked != (space, task) or request.recipe or request.epochs:
+    asked = (
+        store.space(request.selection.space or space).name,
+        task_name(request.selection.task or task),
+    )
+    if asked != (space, task) or request.selection.recipe or request.selection.epochs:
         raise NasrepoError(
             f"{file} is a supernet of {space} on {task}, with its own recipe. "
             "Leave out --space, --task, --recipe and --epochs."
@@ -97,7 +123,7 @@ def _supernet(
     return scorer
 
 
-def _labelling_plan(repository: Store, request: Request, labeller: "Labeller") -> Plan:
+def _trainer_plan(store: Store, request: Request, labeller: "Labeller") -> Plan:
     protocol = labeller.protocol.name
     if not request.named_metrics and labeller.metric is None:
         raise NasrepoError(
@@ -105,10 +131,10 @@ def _labelling_plan(repository: Store, request: Request, labeller: "Labeller") -
             f"Choose another --recipe, or name {labeller.test_metric} with --metric."
         )
     objectives = request.named_metrics or [str(labeller.metric)]
-    measured = [*labeller.shown, *["valid_loss"] * bool(labeller.metric)]
+    measured = [*labeller.shown, "valid_loss"] if labeller.metric else labeller.shown
     if objectives[0] not in measured:
         raise NasrepoError(
             f"The first objective must be one that {protocol} measures "
             f"({', '.join(measured)}), not {objectives[0]}."
         )
-    return make_plan(repository, request, labeller.space, [protocol], objectives)
+    return make_plan(store, request, labeller.space, [protocol], objectives)

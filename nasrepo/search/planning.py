@@ -1,108 +1,72 @@
 """From what a user asks for to a Plan. Every mistake is found here, before a query is spent."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from nasrepo.predictors import parse
 from nasrepo.repo_core.datasets.frozen_labels import Dataset
-from nasrepo.repo_core.errors import NasrepoError, quote, require_at_least, unknown
+from nasrepo.repo_core.errors import NasrepoError, quote, require_at_least
 from nasrepo.repo_core.metrics import normal_name, read_limit
-from nasrepo.repo_core.protocols import checked_name, task_name
-from nasrepo.repo_core.queries.selection import listed
+from nasrepo.repo_core.protocols import task_name
 from nasrepo.repo_core.search_plans import Plan
 from nasrepo.repo_core.spaces import Space
 from nasrepo.repo_core.store import Store
-from nasrepo.search.strategies import STRATEGIES
-
-DEFAULT_METRIC = "valid_accuracy"
-Names = str | Sequence[str]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Request:
-    """The keywords that all kinds of search share."""
-
-    space: str | None = None
-    task: str | None = None
-    metric: str | None = None
-    epochs: int | None = None
-    recipe: str | None = None
-    protocol: Names = ()
-    lab: Names = ()
-    where: str | None = None
-    objective: Names = ()
-    max: Mapping[str, str | float] = field(default_factory=dict)
-    strategy: str = "bayes"
-    model: str | None = None
-    model_file: str | Path | None = None
-    also: Names = ()
-    seed: int = 0
-
-    @property
-    def labs(self) -> list[str]:
-        return [checked_name("lab", name) for name in listed(self.lab)]
-
-    @property
-    def named_metrics(self) -> list[str]:
-        return [normal_name(name) for name in (*listed(self.metric), *listed(self.objective))]
-
-    @property
-    def objectives(self) -> list[str]:
-        return self.named_metrics or [DEFAULT_METRIC]
+from nasrepo.search.request import Request
+from nasrepo.search.strategy_registry import find_strategy, strategy_name
 
 
 def make_plan(
-    repository: Store,
+    store: Store,
     request: Request,
     space: Space,
     protocols: Sequence[str],
     objectives: Sequence[str],
 ) -> Plan:
     require_at_least(0, seed=request.seed)
-    if request.strategy not in STRATEGIES:
-        raise unknown("strategy", request.strategy, STRATEGIES)
+    strategy = strategy_name(request.strategy)
+    default_model = find_strategy(strategy).default_model
     if request.model and request.model_file:
         raise NasrepoError("Give either a model to fit or a model file, not both.")
-    model = request.model or STRATEGIES[request.strategy].default_model
+    model = request.model or default_model
     borrows = model and not request.model_file and parse(model)[1].borrows
-    if listed(request.also) and not borrows and (request.model or request.strategy != "bayes"):
+    if request.also and not borrows and (request.model or strategy != "bayes"):
         raise NasrepoError("Only the model auto can borrow labels. Use --model auto with --also.")
-    metrics = repository.known_metrics()
-    limits = {metrics.get(name): limit for name, limit in (request.max or {}).items()}
+    metrics = store.known_metrics()
+    limits = {metrics.get(name): limit for name, limit in (request.limits or {}).items()}
     return Plan(
         space.name,
         list(dict.fromkeys(metrics.get(name).name for name in objectives)),
         list(protocols),
-        request.strategy,
+        strategy,
         request.seed,
         limits={metric.name: read_limit(metric, limit) for metric, limit in limits.items()},
         lab=next(iter(request.labs), None),
         labs=request.labs if len(request.labs) > 1 else [],
-        where=request.where,
+        where=request.selection.where,
         model=request.model,
         model_file=str(Path(file).expanduser().resolve()) if (file := request.model_file) else None,
-        also=listed(request.also),
+        also=list(request.also),
     )
 
 
-def dataset_plan(repository: Store, request: Request, dataset: Dataset) -> Plan:
-    name, space = quote(dataset.name), request.space
-    if space is not None and repository.space(space).name != dataset.space:
-        raise NasrepoError(f"The dataset {name} holds {dataset.space}, not {space}.")
-    if request.metric and normal_name(request.metric) != dataset.metric.name:
-        raise NasrepoError(f"The dataset {name} holds {dataset.metric.name}, not {request.metric}.")
-    if dataset.name in listed(request.also):
+def dataset_plan(store: Store, request: Request, dataset: Dataset) -> Plan:
+    name, asked = quote(dataset.name), request.selection
+    if asked.space is not None and store.space(asked.space).name != dataset.space:
+        raise NasrepoError(f"The dataset {name} holds {dataset.space}, not {asked.space}.")
+    if asked.metric and normal_name(asked.metric) != dataset.metric.name:
+        raise NasrepoError(f"The dataset {name} holds {dataset.metric.name}, not {asked.metric}.")
+    if dataset.name in request.also:
         raise NasrepoError(f"A search of {name} cannot borrow from it: it pays for those labels.")
     protocols = dataset.selection["protocols"]
     tasks = {each.partition("/")[0] for each in protocols}
-    if request.task and task_name(request.task) not in tasks:
-        raise NasrepoError(f"The dataset {name} holds {', '.join(tasks)}, not {request.task}.")
-    if request.where or request.protocol or request.recipe or request.epochs:
+    if asked.task and task_name(asked.task) not in tasks:
+        raise NasrepoError(f"The dataset {name} holds {', '.join(tasks)}, not {asked.task}.")
+    if asked.where or asked.protocol or asked.recipe or asked.epochs:
         raise NasrepoError(
             f"The dataset {name} is frozen, so --where, --protocol, --recipe and --epochs cannot "
             "narrow it. Make another dataset with them."
         )
     objectives = [dataset.metric.name, *request.named_metrics]
-    plan = make_plan(repository, request, dataset.search_space, protocols, objectives)
+    plan = make_plan(store, request, dataset.search_space, protocols, objectives)
     return replace(plan, dataset=dataset.name, lab=None, labs=[])

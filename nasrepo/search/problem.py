@@ -14,6 +14,7 @@ from nasrepo.repo_core.graphs.identity import BATCH_SIZE, identify
 from nasrepo.repo_core.graphs.sampling import leanest_twins
 from nasrepo.repo_core.metrics import Metric
 from nasrepo.repo_core.progress import note
+from nasrepo.repo_core.queries.averaging import mean_per
 from nasrepo.repo_core.queries.costs import costs_differ
 from nasrepo.repo_core.search_plans import Plan
 from nasrepo.repo_core.spaces import Space
@@ -24,7 +25,7 @@ from nasrepo.search.strategies.base import Objective, Situation
 
 
 @dataclass(frozen=True)
-class Stored:
+class StoredValues:
     """A metric's figures in the repository, as a Measure."""
 
     rows: pl.DataFrame
@@ -37,7 +38,7 @@ class Stored:
 
 @dataclass
 class Problem:
-    repository: Store
+    store: Store
     plan: Plan
     space: Space
     dataset: Dataset | None = None
@@ -47,7 +48,7 @@ class Problem:
     borrowed: tuple[Predictor, ...] = ()
 
     def __post_init__(self) -> None:
-        known, self.progress = self.repository.known_metrics(), self.repository.progress
+        known, self.progress = self.store.known_metrics(), self.store.progress
         self.metrics = [known.get(name) for name in self.plan.objectives]
         self.signs = np.array([1 if metric.higher_is_better else -1 for metric in self.metrics])
         self._noted: set[str] = set()
@@ -66,9 +67,9 @@ class Problem:
     def results(self) -> tuple[pl.DataFrame, set[str]]:
         """The stored labels that a search without a dataset learns from, and all labelled keys."""
         plan, asked = self.plan, (self.space, self.metrics[0], self.plan.protocols)
-        rows = everything = self.repository.figures(*asked)
+        rows = everything = self.store.metric_values(*asked)
         if plan.labs or plan.where:
-            rows = self.repository.figures(*asked, labs=plan.labs, where=plan.where)
+            rows = self.store.metric_values(*asked, labs=plan.labs, where=plan.where)
         if self.pool.table is not None:
             rows = rows.update(self.pool.table, on="key")
         self._measures = {metric.name: self._measure(metric) for metric in self.metrics[1:]}
@@ -88,7 +89,7 @@ class Problem:
 
     def exhaustion(self) -> str | None:
         """Why no proposal is left, if a limit that needs stored figures may be the cause."""
-        stored = [limit.metric for limit in self.limits if isinstance(limit.measure, Stored)]
+        stored = [limit.metric for limit in self.limits if isinstance(limit.measure, StoredValues)]
         if not stored or self.dataset:
             return None
         return (
@@ -141,21 +142,23 @@ class Problem:
             return self.computed[metric.name]
         protocols = self.plan.protocols
         if metric.is_cost and metric.name != "train_time":
-            kindred = self.repository.kindred_protocols(self.space, metric, protocols)
-            protocols = [name for name in kindred if name in protocols] or kindred
-        rows = self.repository.figures(self.space, metric, protocols, pooled=False)
+            of_task = self.store.protocols_of_same_task(self.space, metric, protocols)
+            protocols = [name for name in of_task if name in protocols] or of_task
+        rows = self.store.metric_values(self.space, metric, protocols, pooled=False)
         if metric.is_cost and self.plan.lab and len(rows):
             rows = self._with_own_costs(metric, protocols, rows)
         if not metric.is_cost:
-            rows = rows.with_columns(pl.col("value").mean().over("key"))
-        return Stored(rows) if len(rows) else self.computed.get(metric.name, Stored(rows))
+            rows = rows.update(mean_per(rows["key", "value"], "key"), on="key")
+        return (
+            StoredValues(rows) if len(rows) else self.computed.get(metric.name, StoredValues(rows))
+        )
 
     def _with_own_costs(
         self, metric: Metric, protocols: Sequence[str], rows: pl.DataFrame
     ) -> pl.DataFrame:
         """Labs count and time in their own ways, so the searching lab's figures come first."""
         labs = [str(self.plan.lab)]
-        own = self.repository.figures(self.space, metric, protocols, labs=labs, pooled=False)
+        own = self.store.metric_values(self.space, metric, protocols, labs=labs, pooled=False)
         both = rows.join(own, on="spelling")
         differing = both.filter(costs_differ(metric, pl.col("value"), pl.col("value_right")))
         if len(differing) and metric.name not in self._noted:
@@ -168,7 +171,7 @@ class Problem:
 
     def _required(self, metric: Metric) -> Measure:
         measure = self._measure(metric)
-        if isinstance(measure, Stored) and measure.rows.is_empty():
+        if isinstance(measure, StoredValues) and measure.rows.is_empty():
             raise NasrepoError(
                 f"{metric.name} cannot be computed for {self.space.name}, and no result for the "
                 f"task of {self.plan.protocols[0]} has it. Import that metric first."
@@ -198,10 +201,10 @@ class Problem:
             if self.dataset.per == "spelling" or self.dataset.metric.is_cost:
                 return rows
             # Its label holds for every twin, and another may cost less.
-            twins = [each.rows[rows.columns] for each in measures if isinstance(each, Stored)]
+            twins = [each.rows[rows.columns] for each in measures if isinstance(each, StoredValues)]
             return pl.concat([rows, *twins]).unique().join(rows, on="key", how="semi")
         for limit in self.limits:
-            if isinstance(limit.measure, Stored):
+            if isinstance(limit.measure, StoredValues):
                 return limit.measure.rows["key", "spelling"]
         if (self.space.n_architectures or np.inf) > MOST_SCORED_WHOLE:
             return None

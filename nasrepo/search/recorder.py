@@ -1,13 +1,11 @@
 """Storing a search's outcomes. An answer whose unit is in doubt waits on disk until it is not."""
 
-import json
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 from nasrepo.importers.units import UnitError
-from nasrepo.repo_core.errors import NasrepoError, quote
-from nasrepo.repo_core.files.atomic import write_atomically
+from nasrepo.repo_core.errors import OracleError, quote
 from nasrepo.repo_core.outcomes import AS_WRITTEN, Outcome
 from nasrepo.repo_core.progress import inform, note
 from nasrepo.repo_core.search_plans import Search
@@ -20,7 +18,7 @@ _KEPT = "kept"
 
 class Recorder:
     def __init__(self, problem: Problem, search: Search) -> None:
-        self._problem, self._repository, self._search = problem, problem.repository, search
+        self._problem, self._store, self._search = problem, problem.store, search
         self._doubts: dict[Job, str] = {}
         """The jobs whose answers wait, and why."""
         self._units: dict[str, str] = {}
@@ -29,8 +27,7 @@ class Recorder:
     @staticmethod
     def kept(job: Job) -> Outcome | None:
         """The job's answer from an earlier try, even if another machine gave it."""
-        file = job.file(_KEPT)
-        return Outcome(**json.loads(file.read_text())) if file.exists() else None
+        return job.kept(_KEPT)
 
     def record(self, job: Job, outcome: Outcome) -> Outcome | None:
         """The outcome as it is stored; None if it has to wait."""
@@ -39,15 +36,16 @@ class Recorder:
             try:
                 read = self._reader().read(outcome)
             except UnitError as error:
-                write_atomically(job.file(_KEPT), json.dumps(asdict(outcome)).encode())
+                job.keep(_KEPT, outcome)
                 self._doubts[job] = str(error)
                 return None
             outcome, unit = read.outcome, read.unit
-        self._store(outcome, job.step)
+        self._save(outcome, job.step)
         if unit and self._search.plan.accuracy_unit is None:
             self._remember(unit)
         for metric in outcome.written_in.keys() - self._units.keys():
-            inform(f"The command's {metric} is read as {outcome.written_in[metric]}.")
+            oracle, written = self._search.plan.oracle, outcome.written_in[metric]
+            inform(f"The {oracle}'s {metric} is read as {written}.")
         self._units |= outcome.written_in
         self._doubts.pop(job, None)
         job.file(_KEPT).unlink(missing_ok=True)
@@ -58,29 +56,29 @@ class Recorder:
         if not self._search.plan.units:
             return
         reader, corrected = replace(self._reader(), is_rereading=True), 0
-        store = self._repository.search_store
-        outcomes = store.outcomes(self._search)
+        searches = self._store.searches
+        outcomes = searches.outcomes(self._search)
         for step, digest, stored in outcomes:
             answer = stored.environment["answer"] | stored.environment[AS_WRITTEN]
             with suppress(UnitError):  # what was certain then stays
                 read = reader.read(replace(stored, environment={"answer": answer})).outcome
                 if not read.failure and read.values != stored.values:
-                    self._store(read, step, [digest])
+                    self._save(read, step, [digest])
                     corrected += 1
         if corrected:
             note(f"The stated units correct {corrected:,} of the earlier answers.")
         if reader.stated_unit not in (None, self._search.plan.accuracy_unit):
-            if others := len(store.steps(self._search).filter(status="told")) - len(outcomes):
+            if others := len(searches.steps(self._search).filter(status="told")) - len(outcomes):
                 note(
                     f"{others:,} of its results were imported, or stored by version 0.1.0, and "
                     "stay as they are. If they are in the wrong unit, retract them."
                 )
             self._remember(str(reader.stated_unit))
 
-    def refusal(self) -> NasrepoError:
+    def refusal(self) -> OracleError:
         name = self._search.name
         causes = "".join(f"\n  step {job.step}: {cause}" for job, cause in self._doubts.items())
-        return NasrepoError(
+        return OracleError(
             f"The search {quote(name)} failed to tell the unit of an answer, and stopped:{causes}\n"
             "The answers are kept. Run the same command with --unit, and nothing is trained again; "
             "it then holds for the search's earlier answers too. To drop an answer instead, run "
@@ -94,23 +92,24 @@ class Recorder:
             self._problem.space,
             protocol,
             plan.objectives[0],
-            self._repository.known_metrics(),
+            self._store.known_metrics(),
             plan.units,
             plan.accuracy_unit,
-            self._repository.earlier_units(plan.lab),
+            self._store.earlier_units(plan.lab),
+            oracle=str(plan.oracle),
         )
 
-    def _store(self, outcome: Outcome, step: int, replaces: Sequence[str] = ()) -> None:
+    def _save(self, outcome: Outcome, step: int, replaces: Sequence[str] = ()) -> None:
         search = self._search
         assert search.plan.lab and search.protocol
         source = f"search {search.name}, step {step}"
-        self._repository.record(
+        self._store.record(
             self._problem.space, search.plan.lab, search.protocol, [outcome], source, replaces
         )
 
     def _remember(self, unit: str) -> None:
         search, problem = self._search, self._problem
-        self._search = self._repository.search_store.open(
+        self._search = self._store.searches.open(
             search.name,
             replace(search.plan, accuracy_unit=unit),
             problem.space,

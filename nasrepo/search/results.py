@@ -1,4 +1,4 @@
-"""Where a search stands."""
+"""The result of a search: its steps, its best architecture and its Pareto front."""
 
 from dataclasses import dataclass, field
 
@@ -6,6 +6,7 @@ import polars as pl
 
 from nasrepo.importers.summary import ImportSummary
 from nasrepo.repo_core.graph_batches import Array
+from nasrepo.repo_core.notebook import html_summary
 from nasrepo.repo_core.search_plans import Search
 from nasrepo.search.pareto import front
 from nasrepo.search.pool import excess
@@ -14,28 +15,53 @@ from nasrepo.search.problem import Problem
 
 @dataclass(frozen=True)
 class SearchResult:
-    """A search's steps, and the best architecture that it knows; None until it knows one."""
+    """A search's steps, and the best architecture that it knows.
+
+    Attributes:
+        name: The search's name.
+        metric: Its first objective.
+        steps: step, spelling, key, value, any further objectives, score, status and failure.
+        front: The architectures that no other beats in every objective.
+        spelling: The best architecture, or None while there is no result.
+        key: Its key.
+        value: Its value of `metric`.
+        test_value: Its test result, if one is stored. That had no part in the choice.
+        test_protocol: The protocol of `test_value`.
+        rank: Its rank in the dataset, where the oracle is one.
+        out_of: The number of rows in that dataset.
+        imported: After `tell`, how the results were read and what was left out or replaced.
+    """
 
     name: str
     metric: str
     steps: pl.DataFrame = field(repr=False)
-    """step, spelling, key, value, any further objectives, score, status and failure."""
     front: pl.DataFrame = field(repr=False)
-    """The architectures that no other beats in every objective."""
     spelling: str | None = None
     key: str | None = None
     value: float | None = None
     test_value: float | None = None
-    """The best one's test figure. It had no part in the choice."""
     test_protocol: str | None = None
     rank: int | None = None
-    """Among the `out_of` rows of the dataset, where that is the oracle."""
     out_of: int | None = None
     imported: ImportSummary | None = field(default=None, repr=False)
-    """After `tell`: how the results were read, and what was left out or replaced."""
+
+    def _repr_html_(self) -> str:
+        counts = self.steps["status"].value_counts(sort=True).rows()
+        facts = {
+            "steps": ", ".join(f"{count:,} {status}" for status, count in counts) or "none yet",
+            "best": self.spelling,
+            "key": self.key,
+            self.metric: self.value,
+            "rank": self.rank and f"{self.rank:,} of {self.out_of:,}",
+            f"test result under {self.test_protocol}": self.test_value,
+        }
+        tables = {"Pareto front": self.front} if len(self.front) > 1 else {}
+        return html_summary(
+            f"Search {self.name}", facts, tables | {"Latest steps": self.steps[::-1]}
+        )
 
 
-def standing(problem: Problem, search: Search, steps: pl.DataFrame) -> SearchResult:
+def search_result(problem: Problem, search: Search, steps: pl.DataFrame) -> SearchResult:
     known = steps if problem.dataset else problem.results()[0]
     known = known.select("spelling", "key", "value")
     known = known.filter(excess(problem.limits, known["spelling"].to_list()) == 0)
@@ -53,7 +79,7 @@ def standing(problem: Problem, search: Search, steps: pl.DataFrame) -> SearchRes
     rank = out_of = None
     if problem.dataset:
         out_of = len(problem.dataset.rows)
-        rank = 1 + int((problem.dataset.goodness > problem.signs[0] * value).sum())
+        rank = 1 + int((problem.dataset.signed_labels > problem.signs[0] * value).sum())
     test = _test_figure(problem, key)
     return SearchResult(
         search.name, problem.metrics[0].name, shown, best, spelling, key, value, *test, rank, out_of
@@ -77,11 +103,11 @@ def show_progress(problem: Problem, steps: pl.DataFrame, done: int, budget: int)
 
 def _test_figure(problem: Problem, key: str) -> tuple[float | None, str | None]:
     """From the search's protocol if it has one; NAS-Bench-201 tests CIFAR-10 under another."""
-    repository, name = problem.repository, problem.metrics[0].name
-    metric = repository.known_metrics().find(name.replace("valid", "test"))
+    store, name = problem.store, problem.metrics[0].name
+    metric = store.known_metrics().find(name.replace("valid", "test"))
     if metric and metric.name != name:
-        for protocol in repository.kindred_protocols(problem.space, metric, problem.plan.protocols):
-            rows = repository.figures(problem.space, metric, [protocol], keys=[key])
+        for protocol in store.protocols_of_same_task(problem.space, metric, problem.plan.protocols):
+            rows = store.metric_values(problem.space, metric, [protocol], keys=[key])
             if len(rows):
                 return rows["value"][0], protocol
     return None, None

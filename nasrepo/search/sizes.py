@@ -11,7 +11,7 @@ from nasrepo.repo_core.graphs.identity import canonical_graphs
 from nasrepo.repo_core.search_plans import Plan
 from nasrepo.repo_core.spaces import Space
 from nasrepo.search.pool import Measure
-from nasrepo.trainer import design_of, has_torch
+from nasrepo.trainer.opening import design_of, has_torch
 
 SIZES = ("params", "flops")
 _BUILT_AT_ONCE, _SAMPLES_A_TERM = 16, 4

@@ -6,18 +6,21 @@ import shutil
 import subprocess
 import threading
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
 from queue import SimpleQueue
-from typing import Any
+from typing import Any, TypeVar
 
 from nasrepo.predictors.threads import usable_cores
-from nasrepo.repo_core.errors import NasrepoError, require_at_least
+from nasrepo.repo_core.errors import MissingPackageError, NasrepoError, require_at_least
 
 MAX_WORKERS = 4096
 _ATTEMPTS = 4
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 class WorkerDiedError(NasrepoError):
@@ -47,6 +50,30 @@ def open_workers(count: int | None = None, ray_address: str | None = None) -> It
         yield from _in_processes(count)
     else:
         yield Workers(1, _run_here)
+
+
+def keep_busy(
+    workers: Workers,
+    next_jobs: Callable[[int], Iterable[T]],
+    start: Callable[[T], Future[R]],
+    poll_seconds: float | None = None,
+) -> Iterator[tuple[T, R | WorkerDiedError] | None]:
+    """Run jobs until none is running and `next_jobs` has no more, and yield each with its result.
+
+    `next_jobs` is given the number of free workers, and returns at most so many jobs. None is
+    yielded after each round of results, and every `poll_seconds` while no job ends.
+    """
+    running: dict[Future[R], T] = {}
+    while True:
+        for job in next_jobs(workers.count - len(running)):
+            running[start(job)] = job
+        if not running:
+            return
+        for future in wait(running, poll_seconds, FIRST_COMPLETED).done:
+            error = future.exception()
+            died = error if isinstance(error, WorkerDiedError) else None
+            yield running.pop(future), died or future.result()
+        yield None
 
 
 def visible_gpus() -> list[str]:
@@ -127,7 +154,7 @@ def _on_ray(address: str, count: int | None) -> Iterator[Workers]:
     try:
         import ray
     except ModuleNotFoundError:
-        raise NasrepoError("--ray needs Ray. Install it with: pip install ray") from None
+        raise MissingPackageError("--ray needs Ray. Install it with: pip install ray") from None
 
     ours = not ray.is_initialized()
     if ours:

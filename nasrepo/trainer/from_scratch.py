@@ -15,7 +15,7 @@ from nasrepo.trainer.lanes import Lane
 from nasrepo.trainer.scheduling import Steps
 
 WEIGHTS = "weights"
-PER_GPU, MAX_PER_GPU = 4, 16
+PER_GPU = 4
 _SHARED_UP_TO_SIZE = 64
 
 
@@ -23,8 +23,6 @@ _SHARED_UP_TO_SIZE = 64
 class Trainer(Labeller):
     weights: Path | None = None
     """The folder in which the trained networks are kept."""
-    per_gpu: int | None = None
-
     stage = "Training"
 
     @property
@@ -54,7 +52,9 @@ class Trainer(Labeller):
         is_large = shape.kind == "images" and shape.size > _SHARED_UP_TO_SIZE
         # Compiling one network discards the compiled code of all others.
         sharing = (
-            1 if self._compiles(training_steps) else self.per_gpu or (1 if is_large else PER_GPU)
+            1
+            if self._compiles(training_steps)
+            else self.machine.per_gpu or (1 if is_large else PER_GPU)
         )
         return min(sharing, n_runs), n_runs * training_steps
 

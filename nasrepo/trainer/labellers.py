@@ -17,8 +17,9 @@ from nasrepo.repo_core.progress import Progress, silent
 from nasrepo.repo_core.protocols import Protocol
 from nasrepo.repo_core.spaces import Space
 from nasrepo.trainer.lanes import Lane
+from nasrepo.trainer.machine import Machine
 from nasrepo.trainer.scheduling import Failure, Steps, interleaved
-from nasrepo.trainer.setups import Machine, Setup
+from nasrepo.trainer.setups import Setup
 
 Run = tuple[str, int]
 """A spelling and a seed."""

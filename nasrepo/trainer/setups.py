@@ -11,36 +11,21 @@ from typing import Any, Self
 import torch
 from torch import Tensor, nn
 
+from nasrepo.repo_core.arguments import PathLike
 from nasrepo.repo_core.errors import NasrepoError
 from nasrepo.repo_core.files.cache import cache
 from nasrepo.repo_core.progress import Progress, note, silent
 from nasrepo.repo_core.protocols import Protocol
 from nasrepo.repo_core.spaces import Space, restore_space
-from nasrepo.trainer import PathLike, tasks, tensor_files
+from nasrepo.trainer import tasks, tensor_files
 from nasrepo.trainer.feeds import Feed, feeds_of
 from nasrepo.trainer.lanes import Lane, find_device, open_lanes
+from nasrepo.trainer.machine import Machine
 from nasrepo.trainer.networks import Design
 from nasrepo.trainer.recipes import Recipe, checked_setting, read_recipe, restore_recipe
 from nasrepo.trainer.shapes import Shape
 
 _TUNED_FROM_STEPS = 20_000
-
-
-@dataclass(frozen=True)
-class Machine:
-    """How the work is done. None of it bears on the protocol."""
-
-    data_dir: Path | None = None
-    device: str | None = None
-    eager: bool = False
-
-    @classmethod
-    def of(cls, data_dir: PathLike | None, device: str | None, eager: bool) -> Self:
-        if device is not None:
-            find_device(device)
-        return cls(
-            None if data_dir is None else Path(data_dir).expanduser().absolute(), device, eager
-        )
 
 
 @dataclass

@@ -11,20 +11,22 @@ from typing import Any, Self
 import numpy as np
 import torch
 
+from nasrepo.repo_core.arguments import PathLike
 from nasrepo.repo_core.errors import NasrepoError
 from nasrepo.repo_core.files.cache import cache
 from nasrepo.repo_core.outcomes import Outcome
 from nasrepo.repo_core.progress import Progress
 from nasrepo.repo_core.protocols import Protocol
 from nasrepo.repo_core.spaces import Space
-from nasrepo.trainer import PathLike, tensor_files
+from nasrepo.trainer import tensor_files
 from nasrepo.trainer.epoch_loop import History, Training
 from nasrepo.trainer.labellers import Labeller, Run
 from nasrepo.trainer.lanes import Lane
+from nasrepo.trainer.machine import Machine
 from nasrepo.trainer.networks import builder
 from nasrepo.trainer.passes import Scoring, calibration, on_device
 from nasrepo.trainer.scheduling import Failure, Steps, interleaved
-from nasrepo.trainer.setups import Machine, Setup, restored
+from nasrepo.trainer.setups import Setup, restored
 
 SUPERNET = "supernet"
 

@@ -1,7 +1,5 @@
 """What can be done with cells alone, without a repository."""
 
-import os
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,25 +8,21 @@ import polars as pl
 from nasrepo.repo_core.errors import NasrepoError, require_at_least
 from nasrepo.repo_core.graphs.identity import identify
 from nasrepo.repo_core.graphs.sampling import sample_space
-from nasrepo.repo_core.spaces import Space, Spaces, get_space
-from nasrepo.repo_core.spaces.definitions import read_space
+from nasrepo.repo_core.spaces.resolving import SpaceLike, resolve_space
 
 if TYPE_CHECKING:
     import networkx as nx
 
-SpaceLike = str | os.PathLike[str] | Space
-"""A built-in space's name, a lab's TOML file, or what `Repository.space` returns."""
-
 
 def key(arch: str, space: SpaceLike | None = None) -> str:
     """The key of a spelling's architecture."""
-    return identify(_choose(space, arch), [arch]).keys[0]
+    return identify(resolve_space(space, arch), [arch]).keys[0]
 
 
 def sample(space: SpaceLike, count: int = 10, *, seed: int = 0) -> pl.DataFrame:
     """The spelling and key of `count` different random architectures."""
     require_at_least(0, seed=seed)
-    return sample_space(_space(space), count, np.random.default_rng(seed))
+    return sample_space(resolve_space(space), count, np.random.default_rng(seed))
 
 
 def to_networkx(
@@ -38,7 +32,7 @@ def to_networkx(
     from nasrepo.repo_core.graphs import interchange
 
     convert = interchange.architecture_graph if canonical else interchange.spelling_graph
-    return convert(_choose(space, arch), arch)
+    return convert(resolve_space(space, arch), arch)
 
 
 def from_networkx(graph: "nx.DiGraph", space: SpaceLike | None = None) -> str:
@@ -48,14 +42,4 @@ def from_networkx(graph: "nx.DiGraph", space: SpaceLike | None = None) -> str:
     space = space or graph.graph.get("space")
     if space is None:
         raise NasrepoError("Name the graph's space, as in from_networkx(graph, 'nasbench101').")
-    return interchange.spelling_of(_space(space), graph)
-
-
-def _choose(space: SpaceLike | None, arch: str) -> Space:
-    return Spaces().choose(None, arch) if space is None else _space(space)
-
-
-def _space(space: SpaceLike) -> Space:
-    if isinstance(space, str) and not space.lower().endswith(".toml"):
-        return get_space(space)
-    return read_space(Path(space)) if isinstance(space, str | os.PathLike) else space
+    return interchange.spelling_of(resolve_space(space), graph)

@@ -17,18 +17,49 @@ from nasrepo.predictors.fitted_model import score
 from nasrepo.predictors.giaug.encoded import EncodedModel
 from nasrepo.predictors.ranking_metrics import ranking_metrics
 from nasrepo.predictors.splits import Plan, Pool, Split
+from nasrepo.repo_core.arguments import PathLike
 from nasrepo.repo_core.datasets.frozen_labels import Dataset
 from nasrepo.repo_core.errors import NasrepoError, quote, require_at_least, require_between
 from nasrepo.repo_core.graph_batches import Array
 from nasrepo.repo_core.graphs import augmentation
 from nasrepo.repo_core.graphs.identity import canonical_graphs
 from nasrepo.repo_core.progress import Progress, silent
+from nasrepo.reports.plot_files import checked_plot_path
 from nasrepo.workflows.fitting import borrow, require_space
 from nasrepo.workflows.split_files import read_splits
 
 _SPREAD = ("kendall_tau", "spearman", "n_at_5", "n_at_10")
 _MOST_SPLITS = 100_000
 _POINTS_PLOTTED = 3000
+
+
+def evaluate(
+    dataset: Dataset,
+    scored: Dataset,
+    lenders: Sequence[Dataset],
+    models: Sequence[Any],
+    progress: Progress,
+    *,
+    train_sizes: Sequence[Any],
+    n_splits: int,
+    split_file: PathLike | None,
+    holdout: str,
+    test_size: float | None,
+    seed: int,
+    per_split: bool,
+    plot: PathLike | None,
+    overwrite: bool,
+) -> pl.DataFrame:
+    path = None if plot is None else checked_plot_path(plot, overwrite)
+    evaluation = Evaluation(dataset, scored, lenders, list(dict.fromkeys(models)), progress)
+    rows = evaluation.run(
+        train_sizes, n_splits, split_file, holdout=holdout, test_size=test_size, seed=seed
+    )
+    if path is not None:
+        from nasrepo.reports.evaluation_plot import plot_evaluation
+
+        plot_evaluation(summarise(rows), evaluation.examples, f"{dataset.name} ({holdout})", path)
+    return rows if per_split else summarise(rows)
 
 
 @dataclass
@@ -54,7 +85,7 @@ class Evaluation:
         dataset, space = self.dataset, self.dataset.search_space
         borrowed = borrow(dataset.space, self.lenders, plan["seed"], self.progress)
         graphs = canonical_graphs(space, self.scored.rows["spelling"].to_list())
-        labels, truth = dataset.goodness, self.scored.goodness
+        labels, truth = dataset.signed_labels, self.scored.signed_labels
         rows: list[dict[str, Any]] = []
         for split in splits:
             known = canonical_graphs(space, dataset.rows["spelling"][split.train].to_list())

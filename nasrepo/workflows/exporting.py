@@ -1,6 +1,5 @@
 """From the repository to files."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
@@ -8,15 +7,13 @@ from typing import IO
 
 import polars as pl
 
-from nasrepo.repo_core.db import catalog
-from nasrepo.repo_core.db.database import Database, Session
+from nasrepo.repo_core.arguments import PathLike
 from nasrepo.repo_core.errors import NasrepoError, quote, unknown
-from nasrepo.repo_core.exchange import bundles, exports, repository_source
-from nasrepo.repo_core.exchange.cargo import read_headers
-from nasrepo.repo_core.exchange.gathering import gather
+from nasrepo.repo_core.exchange import exports
 from nasrepo.repo_core.files.spool import Spool
 from nasrepo.repo_core.progress import Progress
 from nasrepo.repo_core.queries.selection import Selection
+from nasrepo.repo_core.store import Store
 from nasrepo.writers import graph_text, row_files, row_text
 from nasrepo.writers.new_files import new_file
 
@@ -38,8 +35,8 @@ _SHEET_ROWS = 1_048_575
 
 
 def export(
-    database: Database,
-    out: str | os.PathLike[str],
+    store: Store,
+    out: PathLike,
     kind: str | None,
     query: str | None,
     dataset: str | None,
@@ -48,26 +45,18 @@ def export(
 ) -> int:
     """Write the file whole or not at all, and return how many rows or architectures it has."""
     path = Path(out).expanduser()
-    kind = _format(path, kind)
-    is_selected = any(value not in (None, (), []) for value in vars(selection).values())
-    if (query is not None) + (dataset is not None) + is_selected > 1:
-        raise NasrepoError("Export one of these: a query, a dataset or a selection of results.")
-    if query is not None and not query.strip(" \t\r\n;"):
-        raise NasrepoError("The query is empty. Try: SELECT * FROM results")
-    if kind == "bundle" and (query is not None or path.suffix.lower() == ".gz"):
+    kind, wanted = _format(path, kind), exports.Wanted(query, dataset, selection)
+    if kind == "bundle" and (wanted.query is not None or path.suffix.lower() == ".gz"):
         raise NasrepoError(
             "A bundle is packed already, and holds results or a dataset. Leave out --query and .gz."
         )
     with new_file(path, overwrite) as file:
         if kind == "bundle":
-            return _write_bundle(database, selection if is_selected else None, dataset, file)
-        with database.read() as session:
-            if dataset is not None:
-                query = exports.dataset_query(session, dataset)
-            query = query or exports.selection_query(session, selection)
-            rows = _Rows(exports.batches(session, query), database.progress)
+            return exports.write_bundle(store, wanted, file)
+        with exports.snapshot(store) as snapshot:
+            rows = _Rows(snapshot.batches(wanted), store.progress)
             if kind not in (*_ROW_TEXTS, *_ROW_FILES):
-                return _write_architectures(session, rows, kind, file)
+                return _write_architectures(snapshot, rows, kind, file)
         # Writers need not wait while the file is written.
         if kind in _ROW_TEXTS:
             file.writelines(map(str.encode, _ROW_TEXTS[kind](rows)))
@@ -104,35 +93,20 @@ class _Rows:
             self.progress("Writing", done, max(len(self), 1))
 
 
-def _write_bundle(
-    database: Database, selection: Selection | None, dataset: str | None, file: IO[bytes]
+def _write_architectures(
+    snapshot: exports.Snapshot, rows: _Rows, kind: str, file: IO[bytes]
 ) -> int:
-    with database.read() as session:
-        source, is_whole = repository_source.Stored(session), True
-        if dataset is not None:
-            source, is_whole = repository_source.of_dataset(session, dataset), False
-        elif selection is not None:
-            source, is_whole = repository_source.of_selection(session, selection)
-        headers = read_headers(source)
-        headers["imports"] = headers["imports"].with_columns(pl.col("is_partial") | (not is_whole))
-        is_lean = dataset is not None or selection is not None
-        cargo = gather(source, headers, database.progress, lean=is_lean)
-    bundles.write(cargo, file, database.progress)
-    return cargo.rows["values"].n_rows
-
-
-def _write_architectures(session: Session, rows: _Rows, kind: str, file: IO[bytes]) -> int:
     column = "key" if kind == "graphml" else "spelling"
     if column not in rows.schema:
         raise NasrepoError(f"To export architectures as {kind}, select a column `{column}`.")
     names = pl.concat(batch[column].cast(pl.String).drop_nulls() for batch in rows)
     names = names.unique(maintain_order=True)
     if kind == "graphml":
-        graphs = exports.graphs(session, names.to_list(), rows.progress)
+        graphs = snapshot.graphs(names.to_list(), rows.progress)
         texts = graph_text.graphml_text(graphs)
     else:
-        cells = exports.cells(session, names)
-        texts = _CELL_TEXTS[kind](cells, catalog.stored_spaces(session))
+        cells = snapshot.cells(names)
+        texts = _CELL_TEXTS[kind](cells, snapshot.spaces())
     file.writelines(map(str.encode, texts))
     return len(names)
 

@@ -17,25 +17,24 @@ from nasrepo.workflows.models import Model
 
 
 def fit(
-    repository: Store,
-    name: str,
-    model: str,
+    store: Store,
+    dataset: Dataset,
+    model: str | Predictor,
     seed: int,
-    also: Sequence[str],
+    lenders: Sequence[Dataset],
     out: str | os.PathLike[str] | None,
 ) -> Model:
     if out is not None:
         checked_destination(out)
-    (model, predictor), dataset = parse(model), repository.dataset(name)
-    lenders = [repository.dataset(each) for each in also]
+    model, predictor = parse(str(model))
     if lenders and not predictor.borrows:
         raise NasrepoError(f"The model {model} cannot borrow labels. Use --model auto with --also.")
     training = replace(
         _training(dataset, seed),
-        borrowed=borrow(dataset.space, lenders, seed, repository.progress),
-        stored_encodings=partial(repository.read_encodings, dataset),
+        borrowed=borrow(dataset.space, lenders, seed, store.progress),
+        stored_encodings=partial(store.read_encodings, dataset),
     )
-    predictor.fit(training, repository.progress)
+    predictor.fit(training, store.progress)
     sign = 1 if dataset.metric.higher_is_better else -1
     fitted = Model(
         name=model,
@@ -72,7 +71,7 @@ def _training(dataset: Dataset, seed: int) -> Training:
     graphs = canonical_graphs(dataset.search_space, dataset.rows["spelling"].to_list())
     try:
         return Training(
-            dataset.search_space, graphs, dataset.goodness, seed, dataset.metric.is_cost
+            dataset.search_space, graphs, dataset.signed_labels, seed, dataset.metric.is_cost
         )
     except NasrepoError as error:
         raise NasrepoError(f"The dataset {quote(dataset.name)} cannot be fitted. {error}") from None

@@ -1,7 +1,8 @@
 """From files to the repository."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,11 +11,12 @@ from nasrepo.importers.columns.map_draft import draft_map, naming_advice
 from nasrepo.importers.columns.results_table import Reading, ResultsTable
 from nasrepo.importers.formats.table import Source
 from nasrepo.importers.native import NativeFile, recognise
-from nasrepo.importers.settings import Settings, read_settings
+from nasrepo.importers.settings import ImportSettings, read_settings
 from nasrepo.importers.summary import ImportSummary
-from nasrepo.repo_core.errors import NasrepoError
-from nasrepo.repo_core.queries.selection import listed
+from nasrepo.repo_core.arguments import PathLike
+from nasrepo.repo_core.errors import MissingPackageError, NasrepoError, NotFoundError, TableError
 from nasrepo.repo_core.store import Store
+from nasrepo.repo_core.wording import worded
 from nasrepo.repo_core.writing.loading import Loaded
 from nasrepo.repo_core.writing.merging import Added
 from nasrepo.repo_core.writing.records import Records
@@ -22,36 +24,51 @@ from nasrepo.repo_core.writing.records import Records
 Opened = ResultsTable | NativeFile
 
 
+def settings_of(map_file: PathLike | None, stated: Mapping[str, Any]) -> ImportSettings:
+    """A map file's settings, overridden by the keywords that were `stated`."""
+    with _all_or_nothing():
+        return read_settings(map_file, **stated)
+
+
 def import_tables(
-    repository: Store,
+    store: Store,
     sources: Sequence[Source],
     lab: str,
-    *,
-    replaces: str | Sequence[str] = (),
-    dry_run: bool = False,
-    map: str | os.PathLike[str] | None = None,
-    **options: Any,
-) -> list[ImportSummary]:
-    """`map` and `options` are those of `read_settings`."""
-    try:
-        settings = read_settings(map, **options)
-        return _import(repository, sources, lab, settings, listed(replaces), dry_run)
-    except NasrepoError as error:
-        raise NasrepoError(f"{error} Nothing was imported.") from None
-
-
-def _import(
-    repository: Store,
-    sources: Sequence[Source],
-    lab: str,
-    settings: Settings,
+    settings: ImportSettings,
     replaces: Sequence[str],
     dry_run: bool,
 ) -> list[ImportSummary]:
     """Read and check every source before the repository is touched."""
-    if not sources:
-        raise NasrepoError("There is no table to import.")
-    opened = _open(repository, sources, lab, settings)
+    with _all_or_nothing():
+        if not sources:
+            raise NasrepoError("There is no table to import.")
+        opened = _open(store, sources, lab, settings)
+        with _as_table_error():
+            _require_results(opened, settings, dry_run)
+        return _import(store, opened, replaces, dry_run)
+
+
+@contextmanager
+def _all_or_nothing() -> Iterator[None]:
+    try:
+        yield
+    except NasrepoError as error:
+        error.args = (f"{error.args[0]} Nothing was imported.",)
+        raise
+
+
+@contextmanager
+def _as_table_error() -> Iterator[None]:
+    """Whatever goes wrong while a source is read is a TableError, for a program to catch."""
+    try:
+        yield
+    except (TableError, NotFoundError, MissingPackageError):
+        raise
+    except NasrepoError as error:
+        raise TableError(error.args[0]) from None
+
+
+def _require_results(opened: Sequence[Opened], settings: ImportSettings, dry_run: bool) -> None:
     layouts = [each.layout for each in opened if isinstance(each, ResultsTable)]
     if not layouts and (settings.columns or settings.units):
         raise NasrepoError(
@@ -67,42 +84,49 @@ def _import(
                 "or draft a map file with --dry-run."
             )
 
+
+def _import(
+    store: Store, opened: Sequence[Opened], replaces: Sequence[str], dry_run: bool
+) -> list[ImportSummary]:
     # A replacement may retract a stored file that is also among the sources, so it skips none.
     digests = [each.origin.digest for each in opened]
-    stored = [None if replaces else _rows_if_imported(repository, each, digests) for each in opened]
-    readings = [
-        each.read(repository.progress) if rows is None else _unread(each)
-        for each, rows in zip(opened, stored, strict=True)
-    ]
+    stored = [None if replaces else _rows_if_imported(store, each, digests) for each in opened]
+    with _as_table_error():
+        readings = [
+            each.read(store.progress) if rows is None else _unread(each)
+            for each, rows in zip(opened, stored, strict=True)
+        ]
     loaded = Loaded([None] * len(opened), [], [])
     if None in stored:
         loads = [(each.origin, read.records) for each, read in zip(opened, readings, strict=True)]
-        loaded = repository.load(loads, replaces, dry_run)
+        loaded = store.load(loads, replaces, dry_run)
     first, *others = map(_summary, opened, readings, stored, loaded.added)
-    first = replace(first, replaced=loaded.replaced, remarks=first.remarks + loaded.remarks)
+    first = replace(
+        first, replaced=loaded.replaced, remarks=[*first.remarks, *map(worded, loaded.remarks)]
+    )
     return [first, *others]
 
 
 def _open(
-    repository: Store, sources: Sequence[Source], lab: str, settings: Settings
+    store: Store, sources: Sequence[Source], lab: str, settings: ImportSettings
 ) -> list[Opened]:
     """Whatever is no benchmark's own file or folder is taken for a results table."""
-    spaces, metrics = repository.known_spaces(), repository.known_metrics()
+    spaces, metrics = store.known_spaces(), store.known_metrics()
     paths = [Path(each).expanduser() for each in sources if isinstance(each, str | os.PathLike)]
-    earlier = repository.earlier_units(lab.strip())
+    earlier = store.earlier_units(lab.strip())
     opened: list[Opened] = []
     for source in sources:
-        readers = []
-        if isinstance(source, str | os.PathLike):
-            readers = recognise(os.fspath(source), settings, paths)
-        natives = [NativeFile(reader, lab, spaces, metrics) for reader in readers]
-        opened += natives or [ResultsTable(source, lab, settings, spaces, metrics, earlier)]
+        with _as_table_error():
+            is_path = isinstance(source, str | os.PathLike)
+            readers = recognise(os.fspath(source), settings, paths) if is_path else []  # type: ignore[arg-type]
+            natives = [NativeFile(reader, lab, spaces, metrics) for reader in readers]
+            opened += natives or [ResultsTable(source, lab, settings, spaces, metrics, earlier)]
     return opened
 
 
-def _rows_if_imported(repository: Store, source: Opened, digests: list[str]) -> int | None:
+def _rows_if_imported(store: Store, source: Opened, digests: list[str]) -> int | None:
     is_file = isinstance(source, ResultsTable) and source.is_file
-    return repository.rows_if_imported(source.origin, digests if is_file else None)
+    return store.rows_if_imported(source.origin, digests if is_file else None)
 
 
 def _name(source: Opened) -> str:
@@ -133,7 +157,7 @@ def _summary(
         protocols=[protocol.name for protocol in reading.records.protocols],
         columns_read=reading.units,
         columns_unread=reading.unread,
-        remarks=reading.remarks,
+        remarks=list(map(worded, reading.remarks)),
         map_draft=""
         if isinstance(source, NativeFile)
         else draft_map(source.layout, source.settings),

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from nasrepo.trainer import recipes, require_torch, usual_task
-from nasrepo.workflows.cells import SpaceLike, _choose, _space
+from nasrepo.repo_core.spaces.resolving import SpaceLike, resolve_space
+from nasrepo.trainer import recipes
+from nasrepo.trainer.opening import require_torch, usual_task
 
 if TYPE_CHECKING:
     from torch import nn
@@ -28,7 +29,7 @@ def network(
     from nasrepo.trainer import tasks
     from nasrepo.trainer.networks import Design
 
-    found = _choose(space, arch)
+    found = resolve_space(space, arch)
     task = tasks.known_name(task or usual_task(found))
     chosen = recipes.Recipe("", "", {})
     if recipe is not None:
@@ -69,4 +70,4 @@ def recipe_text(recipe: str | os.PathLike[str], space: SpaceLike, task: str) -> 
     from nasrepo.trainer import tasks
 
     named = tasks.tags(tasks.known_name(task))
-    return recipes.settings_text(recipes.read_recipe(recipe, _space(space).name, named))
+    return recipes.settings_text(recipes.read_recipe(recipe, resolve_space(space).name, named))

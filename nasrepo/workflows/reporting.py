@@ -10,30 +10,30 @@ from pathlib import Path
 import polars as pl
 
 from nasrepo.predictors import parse
+from nasrepo.repo_core import overview
+from nasrepo.repo_core.arguments import listed
 from nasrepo.repo_core.datasets.frozen_labels import Dataset
-from nasrepo.repo_core.db import catalog
-from nasrepo.repo_core.db.database import Database
 from nasrepo.repo_core.errors import NasrepoError
 from nasrepo.repo_core.metrics import COUNT, normal_name
 from nasrepo.repo_core.progress import Progress, note
-from nasrepo.repo_core.queries import survey
-from nasrepo.repo_core.queries.selection import Selection, listed, narrowed
+from nasrepo.repo_core.queries.selection import Selection
 from nasrepo.repo_core.search_plans import Plan
+from nasrepo.repo_core.store import Store
 from nasrepo.reports import audit, page, panels
 from nasrepo.reports.audit.agreement import pairs
 from nasrepo.reports.boards import Board, boards
 from nasrepo.reports.charts import Chart
-from nasrepo.workflows.auditing import overlaps, stored_datasets
+from nasrepo.workflows.auditing import overlaps
 from nasrepo.workflows.evaluation import Evaluation, summarise
 from nasrepo.writers.new_files import new_file
 
 _TRAIN_SIZES, _SPLITS = (25, 50, 100, 200, 400), 3
-_LEAST_LABELS, _MOST_LABELS = 40, 2400
+_LEAST_LABELS, _MOST_ROWS_EVALUATED = 40, 2400
 _MOST_EVALUATED = 2
 
 
 def report(
-    database: Database,
+    store: Store,
     out: str | os.PathLike[str],
     selection: Selection,
     cost: str,
@@ -47,8 +47,8 @@ def report(
     for model in models:
         parse(model)
     with new_file(path, overwrite or _is_report(path)) as file:
-        contents = _contents(database, selection, cost, models)
-        database.progress("Drawing", 0, 1)
+        contents = _contents(store, selection, cost, models)
+        store.progress("Drawing", 0, 1)
         file.write(
             page.render(replace(contents, title=title or contents.title)).encode(errors="replace")
         )
@@ -63,45 +63,36 @@ def _is_report(path: Path) -> bool:
 
 
 def _contents(
-    database: Database, selection: Selection, cost: str, models: Sequence[str]
+    store: Store, selection: Selection, cost: str, models: Sequence[str]
 ) -> page.Contents:
-    is_whole = selection == Selection()
-    with database.read() as session:
-        metrics = catalog.stored_metrics(session)
-        plotted = metrics.get(cost)
-        if not is_whole:
-            narrowed(session, selection)
-        series = survey.read(session, replace(selection, metric=None), database.progress)
-        by_space, steps = stored_datasets(session, None), survey.searches(session)
-        retracted = dict(session.rows("SELECT dataset, n_retracted FROM datasets").rows())
-        sources = survey.terms(session, series)
-
+    read = overview.for_report(store, selection, cost)
+    series, steps = read.series, read.search_steps
     # A report on some labs or tasks shows nothing that came from the others.
     covered = {name for s in series for name in (s.space.name, s.protocol, s.lab)} | {None}
 
     def is_covered(*names: str | None) -> bool:
-        return is_whole or covered >= set(names)
+        return selection.is_empty or covered >= set(names)
 
     by_space = {
         space: [
             d for d in own if is_covered(space, *d.selection["protocols"], *d.selection["labs"])
         ]
-        for space, own in by_space.items()
+        for space, own in read.datasets.items()
     }
     datasets = [each for own in by_space.values() for each in own]
     covered |= {each.name for each in datasets}
     searches = (
-        panels.search_progress(own, metrics.get(own["metric"][0]))
+        panels.search_progress(own, read.metrics.get(own["metric"][0]))
         for own in (steps.partition_by("search") if len(steps) else [])
         if is_covered(*_origins(own))
     )
-    ranked = boards(series, selection.metric and normal_name(selection.metric), plotted)
+    ranked = boards(series, selection.metric and normal_name(selection.metric), read.cost)
     compared = [
         p for p in pairs(series) if p.series.lab != p.other.lab and p.series.metric.unit != COUNT
     ]
-    findings = [*audit.examine(series, database.progress), *overlaps(by_space)]
+    findings = [*audit.examine(series, store.progress), *overlaps(by_space)]
     return page.Contents(
-        title=database.backend.name.replace("\\", "/").rpartition("/")[2],
+        title=store.location.replace("\\", "/").rpartition("/")[2],
         scope=" · ".join(
             f"{field} {', '.join(listed(names))}"
             for field, names in vars(selection).items()
@@ -110,11 +101,11 @@ def _contents(
         series=series,
         boards=ranked,
         agreement=[panels.agreement(pair) for pair in sorted(compared, key=lambda p: -len(p.rows))],
-        predictors=list(_predictors(datasets, ranked, models, database.progress)),
+        predictors=list(_predictors(datasets, ranked, models, store.progress)),
         searches=list(filter(None, searches)),
         findings=audit.gravest_first(findings),
-        datasets=[(each, retracted[each.name]) for each in datasets],
-        sources=sources,
+        datasets=[(each, read.n_retracted[each.name]) for each in datasets],
+        sources=read.sources,
     )
 
 
@@ -133,7 +124,7 @@ def _predictors(
         usable = [each for each in map(_as_dataset, ranked[:1]) if _is_learnable(each)]
     usable.sort(key=lambda each: -len(each.rows))
     for dataset in usable[:_MOST_EVALUATED] if models else ():
-        rows = dataset.rows.sample(min(len(dataset.rows), _MOST_LABELS), seed=0)
+        rows = dataset.rows.sample(min(len(dataset.rows), _MOST_ROWS_EVALUATED), seed=0)
         part = replace(dataset, rows=rows)
         sizes = [size for size in _TRAIN_SIZES if size <= 0.7 * rows["key"].n_unique()]
         evaluation = Evaluation(part, part, [], list(dict.fromkeys(models)), progress)

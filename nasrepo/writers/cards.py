@@ -10,7 +10,6 @@ from typing import Any
 import polars as pl
 
 from nasrepo.repo_core.datasets import frozen_labels
-from nasrepo.repo_core.db.database import Session
 from nasrepo.repo_core.errors import NasrepoError
 from nasrepo.repo_core.graphs.identity import KEY_SCHEME
 from nasrepo.writers.new_files import new_file
@@ -95,9 +94,8 @@ class Card:
             file.write(f"{text.rstrip()}\n".encode())
 
 
-def read(session: Session, name: str) -> Card:
-    dataset, sources = frozen_labels.read(session, name), frozen_labels.sources(session, name)
-    query = "SELECT n_retracted, created_by, created_at FROM datasets WHERE dataset = :name"
+def card_of(origin: frozen_labels.Origin) -> Card:
+    dataset, sources = origin.dataset, origin.sources
     labels, selection = dataset.rows["label"], dataset.selection
     facts = {
         "dataset": dataset.name,
@@ -116,7 +114,7 @@ def read(session: Session, name: str) -> Card:
         "labs": sorted(set(sources["lab"])),
         **{field: selection.get(field) for field in ("protocols", "where", "sample", "seed")},
         "key_scheme": KEY_SCHEME,
-        **session.execute(query, name=name).one()._asdict(),
+        **origin.signature,
     }
     return Card(facts, sources)
 

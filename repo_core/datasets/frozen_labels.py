@@ -14,6 +14,7 @@ from nasrepo.repo_core.db.database import Database, Session
 from nasrepo.repo_core.errors import NasrepoError, quote, require_at_least, unknown
 from nasrepo.repo_core.files.spool import Spool
 from nasrepo.repo_core.metrics import Metric
+from nasrepo.repo_core.notebook import html_summary
 from nasrepo.repo_core.progress import Progress, note
 from nasrepo.repo_core.protocols import checked_name
 from nasrepo.repo_core.queries import labels
@@ -27,6 +28,18 @@ _ROW = {"key": pl.String, "spelling": pl.String, "label": pl.Float64}
 
 @dataclass(frozen=True)
 class Dataset:
+    """Labels that are frozen under a name, to fit, evaluate and search on.
+
+    Attributes:
+        name: Its name.
+        hash: The SHA-256 of its content, which is the same in every repository.
+        search_space: The space of its architectures.
+        metric: What the labels measure.
+        per: `architecture` if twins share a row, or `spelling`.
+        selection: The protocols, labs, condition and sample that it was made from.
+        rows: key, spelling and label, sorted by key and spelling.
+    """
+
     name: str
     hash: str
     search_space: Space = field(repr=False)
@@ -34,16 +47,38 @@ class Dataset:
     per: str
     selection: dict[str, Any]
     rows: pl.DataFrame = field(repr=False)
-    """key, spelling and label, in the order of key and spelling."""
 
     @property
     def space(self) -> str:
+        """The name of its space."""
         return self.search_space.name
 
     @property
-    def goodness(self) -> np.ndarray:
+    def signed_labels(self) -> np.ndarray:
         """The labels, negated where lower is better."""
         return self.rows["label"].to_numpy() * (1 if self.metric.higher_is_better else -1)
+
+    def _repr_html_(self) -> str:
+        facts = {
+            "space": self.space,
+            "metric": f"{self.metric.name} ({self.metric.unit})",
+            "rows": f"{len(self.rows):,}, one for each {self.per}",
+            "protocols": ", ".join(self.selection.get("protocols", ())),
+            "labs": ", ".join(self.selection.get("labs", ())),
+            "hash": self.hash,
+        }
+        best = self.rows.sort("label", descending=self.metric.higher_is_better)
+        return html_summary(f"Dataset {self.name}", facts, {"Best first": best})
+
+
+@dataclass(frozen=True)
+class Origin:
+    """A dataset with the imports that its labels came from."""
+
+    dataset: Dataset
+    sources: pl.DataFrame
+    signature: dict[str, Any]
+    """n_retracted, created_by and created_at."""
 
 
 def create(
@@ -123,6 +158,18 @@ def note_if_retracted(session: Session, name: str) -> None:
             f"The dataset {quote(name)} is frozen, and {count:,} of its labels rest on results "
             "that were retracted since."
         )
+
+
+def listing(session: Session) -> pl.DataFrame:
+    """A row for each dataset, by name."""
+    columns = "dataset, space, metric, per, n_rows, n_retracted, n_encodings, hash"
+    return session.frame(f"SELECT {columns} FROM datasets ORDER BY dataset")
+
+
+def origin(session: Session, name: str) -> Origin:
+    query = "SELECT n_retracted, created_by, created_at FROM datasets WHERE dataset = :name"
+    dataset, supplied = read(session, name), sources(session, name)
+    return Origin(dataset, supplied, session.execute(query, name=name).one()._asdict())
 
 
 def sources(session: Session, name: str) -> pl.DataFrame:

@@ -5,6 +5,7 @@ import polars as pl
 
 from nasrepo.repo_core.datasets.frozen_labels import Dataset
 from nasrepo.repo_core.errors import NasrepoError, quote, require_at_least
+from nasrepo.repo_core.queries.averaging import mean_per
 
 _USUAL_TEST_SHARE = 0.2
 _MOST_ROWS = 20_000_000
@@ -23,7 +24,8 @@ def diff(first: Dataset, second: Dataset) -> pl.DataFrame:
     on = "spelling" if first.per == second.per == "spelling" else "key"
     other = "key" if on == "spelling" else "spelling"
     before, after = (
-        each.rows.group_by(on).agg(pl.first(other), pl.mean("label")) for each in (first, second)
+        mean_per(each.rows.select(on, pl.first(other).over(on), "label"), on, of="label")
+        for each in (first, second)
     )
     old, new = pl.col("label"), pl.col("label_right")
     change = (

@@ -8,8 +8,8 @@ import polars as pl
 from sqlalchemy import Table, select
 
 from nasrepo.repo_core.db import tables
-from nasrepo.repo_core.db.database import NotAllowedError, Session
-from nasrepo.repo_core.errors import NasrepoError, quote
+from nasrepo.repo_core.db.database import Session
+from nasrepo.repo_core.errors import NasrepoError, NotAllowedError, quote
 from nasrepo.repo_core.metrics import PER_DEVICE, Metric, Metrics, family_defined_by
 from nasrepo.repo_core.protocols import Protocol, chance
 from nasrepo.repo_core.spaces import Space, Spaces, restore_space

@@ -3,8 +3,8 @@
 import getpass
 import os
 import tempfile
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
@@ -18,14 +18,10 @@ from sqlalchemy.exc import DBAPIError
 from nasrepo.repo_core.db import privileges, tables, versions
 from nasrepo.repo_core.db.backends import backend_for
 from nasrepo.repo_core.db.backends.base import FETCH_SIZE, Backend, Batches
-from nasrepo.repo_core.db.backends.base import NotAllowedError as NotAllowedError
 from nasrepo.repo_core.db.frames import frame_of
-from nasrepo.repo_core.errors import NasrepoError, quote
+from nasrepo.repo_core.db.parameters import bind
+from nasrepo.repo_core.errors import NoRepositoryError, NotAllowedError, quote
 from nasrepo.repo_core.progress import Progress, silent
-
-
-class NoRepositoryError(NasrepoError):
-    """Nothing has been written to this location yet."""
 
 
 @dataclass(frozen=True)
@@ -38,12 +34,21 @@ class Session:
     def execute(self, statement: str, **parameters: Any) -> Any:
         return self.connection.execute(text(statement), parameters)
 
-    def stream(self, query: str, size: int = FETCH_SIZE) -> Batches:
+    def stream(self, query: str, size: int = FETCH_SIZE, values: Sequence[Any] = ()) -> Batches:
         """Batches of rows. The text goes to the database as it is, so it may hold users' SQL."""
-        return self.backend.stream(self.connection, query, size)
+        return self.backend.stream(self.connection, query, size, values)
 
-    def frame(self, query: str, schema: Mapping[str, Any] | None = None) -> pl.DataFrame:
-        return frame_of(self.stream(query), schema)
+    def frame(
+        self,
+        query: str,
+        schema: Mapping[str, Any] | None = None,
+        parameters: Mapping[str, Any] | None = None,
+    ) -> pl.DataFrame:
+        """All rows of such a query. With `parameters`, each `:name` in it is bound."""
+        values: list[Any] = []
+        if parameters is not None:
+            query, values = bind(query, parameters, self.backend.placeholder)
+        return frame_of(self.stream(query, values=values), schema)
 
     def rows(self, query: str, **parameters: Any) -> pl.DataFrame:
         """The few rows of a query with bound parameters."""
@@ -87,6 +92,14 @@ class Session:
 
 @dataclass(frozen=True)
 class Upgrade:
+    """What `Repository.upgrade` did.
+
+    Attributes:
+        before: The schema's earlier version, or None if the repository was created.
+        after: Its version now.
+        backup: The copy that was made of a SQLite file, if it had to change.
+    """
+
     before: str | None
     after: str
     backup: Path | None
@@ -151,13 +164,16 @@ class Database:
             yield session
 
     @contextmanager
-    def for_dry_run(self) -> Iterator["Database"]:
-        """This database, or a scratch one if a transaction would leave an empty file behind."""
-        if not self.backend.is_missing():
-            yield self
-            return
+    def for_writing(self, dry_run: bool) -> Iterator["Database"]:
+        """This database, or a scratch one where a dry run would leave an empty file behind."""
+        with self.scratch() if dry_run and self.backend.is_missing() else nullcontext(self) as used:
+            yield used
+
+    @contextmanager
+    def scratch(self) -> Iterator["Database"]:
+        """An empty database that is deleted afterwards."""
         with tempfile.TemporaryDirectory() as folder:
-            yield Database(backend_for(Path(folder, "dry-run.db")), self.progress)
+            yield Database(backend_for(Path(folder, "scratch.db")), self.progress)
 
     def upgrade(self) -> Upgrade:
         """Create the schema or bring it up to date, after copying a SQLite file."""

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection
 
-from nasrepo.repo_core.errors import NasrepoError
+from nasrepo.repo_core.errors import NasrepoError, SchemaVersionError
 
 if TYPE_CHECKING:
     from alembic.config import Config
@@ -30,14 +30,14 @@ def stored_version(connection: Connection) -> str | None:
     return connection.exec_driver_sql(f"SELECT version_num FROM {VERSION_TABLE}").scalar()
 
 
-def version_error(name: str, version: str) -> NasrepoError:
+def version_error(name: str, version: str) -> SchemaVersionError:
     """Say which side is old, and the command that fixes it."""
     if version < HEAD:
-        return NasrepoError(
+        return SchemaVersionError(
             f"{name} has schema version {version}, older than this nasrepo's {HEAD}. "
             f"Run: nasrepo --db {name} db upgrade"
         )
-    return NasrepoError(
+    return SchemaVersionError(
         f"{name} has schema version {version}, newer than this nasrepo's {HEAD}. Update nasrepo "
         "(in its clone: git pull && pip install .), then run `nasrepo db upgrade` if asked to."
     )

@@ -1,7 +1,7 @@
 """A pull from start to end: all of what is new, or nothing."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -9,15 +9,16 @@ import polars as pl
 
 from nasrepo.repo_core.db import versions
 from nasrepo.repo_core.db.backends.base import Backend, NotARepositoryError
-from nasrepo.repo_core.db.database import Database, NoRepositoryError
-from nasrepo.repo_core.errors import NasrepoError
+from nasrepo.repo_core.db.database import Database
+from nasrepo.repo_core.errors import NasrepoError, NoRepositoryError
 from nasrepo.repo_core.exchange import bundles, needs
 from nasrepo.repo_core.exchange.cargo import Headers, Source, read_headers
 from nasrepo.repo_core.exchange.gathering import gather
 from nasrepo.repo_core.exchange.repository_source import Stored
 from nasrepo.repo_core.progress import note
+from nasrepo.repo_core.store import Store
 from nasrepo.repo_core.writing import conflicts, retractions
-from nasrepo.repo_core.writing.conflicts import Conflict, ConflictError
+from nasrepo.repo_core.writing.conflicts import Conflict
 
 _REMEDY = (
     "Leave their side out with --skip NAME (an import, dataset, space, metric or protocol), or "
@@ -68,15 +69,17 @@ class Pulled:
 
 
 def pull(
-    database: Database,
-    theirs: Backend,
+    store: Store,
+    other: Store,
     labs: Sequence[str],
     skip: Sequence[str],
     accept: Sequence[str],
     dry_run: bool,
 ) -> Pulled:
+    """Take in what `other`, a repository or a bundle, has and `store` lacks."""
+    database = store.database
     ours = _own_headers(database)
-    with _opened(theirs) as source:
+    with _opened(other.database.backend) as source:
         pulled = Pulled(source.name)
         plan = needs.plan(read_headers(source), ours, labs, skip)
         if plan.is_empty:
@@ -86,23 +89,24 @@ def pull(
     from nasrepo.repo_core.exchange.storing import Storing
 
     storing = Storing(source.name, cargo, plan, accept, database.progress)
-    with ExitStack() as stack:
-        target = stack.enter_context(database.for_dry_run()) if dry_run else database
-        session = stack.enter_context(target.connect())
-        with target.transaction(session, keep=not dry_run):
-            counts, differing = storing.store(session)
-            incoming = storing.retractions
-            pulled = Pulled(source.name, **counts, held_back=incoming.held_rows())
-            advice = incoming.advice() if incoming.held else ""
-            pulled = _unless_refused(pulled, plan.conflicts + differing, dry_run, advice)
-            if advice:
-                note(advice)
-            if incoming.taken:
-                note(f"From {source.name}:{incoming.listed(incoming.taken)}")
-            if any(counts.values()):
-                session.log("pull", source.name, str(pulled))
-            if counts.get("retractions") or counts.get("datasets"):
-                retractions.note_datasets(session)
+    with (
+        database.for_writing(dry_run) as target,
+        target.connect() as session,
+        target.transaction(session, keep=not dry_run),
+    ):
+        counts, differing = storing.store(session)
+        incoming = storing.retractions
+        pulled = Pulled(source.name, **counts, held_back=incoming.held_rows())
+        advice = incoming.advice() if incoming.held else ""
+        pulled = _unless_refused(pulled, plan.conflicts + differing, dry_run, advice)
+        if advice:
+            note(advice)
+        if incoming.taken:
+            note(f"From {source.name}:{incoming.listed(incoming.taken)}")
+        if any(counts.values()):
+            session.log("pull", source.name, str(pulled))
+        if counts.get("retractions") or counts.get("datasets"):
+            retractions.note_datasets(session)
     return pulled
 
 
@@ -110,7 +114,7 @@ def _unless_refused(
     pulled: Pulled, found: Sequence[Conflict], dry_run: bool, advice: str = ""
 ) -> Pulled:
     if found and not dry_run:
-        raise ConflictError(found, f"{advice}\n{_REMEDY} Nothing was pulled.".lstrip())
+        raise conflicts.refusal(found, f"{advice}\n{_REMEDY} Nothing was pulled.".lstrip())
     return replace(pulled, conflicts=conflicts.as_frame(found))
 
 

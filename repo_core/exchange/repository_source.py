@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import polars as pl
 
+from nasrepo.repo_core.arguments import listed
 from nasrepo.repo_core.datasets import frozen_labels
 from nasrepo.repo_core.db.backends.base import FETCH_SIZE
 from nasrepo.repo_core.db.database import Session, id_list
@@ -11,7 +12,7 @@ from nasrepo.repo_core.db.frames import frame_of
 from nasrepo.repo_core.exchange.cargo import SCHEMAS, damaged
 from nasrepo.repo_core.graph_batches import Array
 from nasrepo.repo_core.queries import labels
-from nasrepo.repo_core.queries.selection import Selection, listed, narrowed
+from nasrepo.repo_core.queries.selection import Selection, narrowed
 
 _QUERIES = {
     "spaces": "SELECT * FROM nr_space",

@@ -7,7 +7,7 @@ from itertools import islice
 import polars as pl
 
 from nasrepo.repo_core.datasets import frozen_labels
-from nasrepo.repo_core.db import catalog, logins
+from nasrepo.repo_core.db import catalog
 from nasrepo.repo_core.db.database import Session
 from nasrepo.repo_core.errors import NasrepoError
 from nasrepo.repo_core.exchange import entries, stored_keys
@@ -16,8 +16,10 @@ from nasrepo.repo_core.exchange.entries import Row
 from nasrepo.repo_core.exchange.receiving import are_curves
 from nasrepo.repo_core.exchange.repository_source import Stored
 from nasrepo.repo_core.graphs.identity import KEY_SCHEME
+from nasrepo.repo_core.logins import IS_PRIVILEGED
 from nasrepo.repo_core.progress import Progress
 from nasrepo.repo_core.protocols import chance
+from nasrepo.repo_core.store import Store
 from nasrepo.repo_core.writing import conflicts
 
 MOST_OF_A_CHECK = 1000
@@ -57,7 +59,7 @@ _SERVER = f"""
     UNION ALL
     SELECT name, 'is a login that could set the rules aside', NULL
     FROM nr_login JOIN pg_roles ON rolname = name
-    WHERE role <> 'removed' AND {logins.IS_PRIVILEGED}"""
+    WHERE role <> 'removed' AND {IS_PRIVILEGED}"""
 
 
 @dataclass(frozen=True)
@@ -141,8 +143,13 @@ class _Checks:
 CHECKS = ("storage", "definitions", "keys", "results", "retractions", "datasets")
 
 
-def verify(session: Session, progress: Progress) -> pl.DataFrame:
+def verify(store: Store) -> pl.DataFrame:
     """A row for each problem: none in a sound repository."""
+    with store.database.read() as session:
+        return _problems(session, store.progress)
+
+
+def _problems(session: Session, progress: Progress) -> pl.DataFrame:
     checks, found = _Checks(session, progress), []
     for done, name in enumerate(CHECKS):
         progress(f"Checking {name}", done, len(CHECKS))

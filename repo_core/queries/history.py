@@ -8,6 +8,18 @@ from nasrepo.repo_core.db.database import Session
 from nasrepo.repo_core.errors import unknown
 
 _COLUMNS = ("created_at", "action", "lab", "subject", "detail", "created_by", "login")
+IMPORT_COLUMNS = {
+    **dict.fromkeys(("import", "lab", "space", "source"), pl.String),
+    "n_rows": pl.Int64,
+    **dict.fromkeys(("licence", "citation", "created_by", "created_at"), pl.String),
+    "retracted": pl.Boolean,
+}
+
+
+def imports(session: Session) -> pl.DataFrame:
+    """The main columns of the view, oldest first."""
+    query = f"SELECT {', '.join(IMPORT_COLUMNS)} FROM imports ORDER BY created_at, import"
+    return session.frame(query).cast(pl.Schema(IMPORT_COLUMNS))
 
 
 def events(session: Session, labs: Sequence[str]) -> pl.DataFrame:

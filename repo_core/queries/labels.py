@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from itertools import combinations, pairwise
 
-import numpy as np
 import polars as pl
 
 from nasrepo.repo_core.db.database import Session, id_list
 from nasrepo.repo_core.graphs.sampling import leanest_twins
 from nasrepo.repo_core.progress import note
+from nasrepo.repo_core.queries.averaging import mean_per
 from nasrepo.repo_core.queries.selection import Scope
 
 COLUMNS = {
@@ -66,7 +66,7 @@ def parts(session: Session) -> list[range | None]:
 
 def per_spelling(values: pl.DataFrame) -> pl.DataFrame:
     """key, spelling, spelling_id, value and the number of `runs` behind it."""
-    return _means(values, "spelling_id", "runs").drop(
+    return mean_per(values, "spelling_id", count="runs").drop(
         "protocol_id", "lab_id", "run_id", "import_id"
     )
 
@@ -85,7 +85,7 @@ def per_architecture(
         shown = shown.filter(pl.col("value") == best.over("key"))
         return leanest_twins(scope.space, shown).with_columns(spellings=pl.lit(1, pl.Int64))
     spellings = spellings.with_columns(pl.col("runs").sum().over("key"))
-    pooled = _means(spellings, "key", "spellings").drop("spelling", "spelling_id")
+    pooled = mean_per(spellings, "key", count="spellings").drop("spelling", "spelling_id")
     chosen = leanest_twins(scope.space, shown.select("key", "spelling", "spelling_id"))
     return chosen.join(pooled, on="key", maintain_order="left")
 
@@ -106,19 +106,3 @@ def note_offsets(scope: Scope, values: pl.DataFrame) -> None:
             difference = (shared["value_right"] - shared["value"]).to_numpy().mean()
             offset = f"{difference:+.4g} ({scope.metric.unit}) over {len(shared):,} architectures"
         note(f"Pooling protocols. The offset of {second} from {first} is {offset}.")
-
-
-def _means(rows: pl.DataFrame, by: str, count: str) -> pl.DataFrame:
-    """Each group's first row, with its mean `value` and its size.
-
-    Sums run in sorted order, so a label has the same bits on every database, and with it a
-    dataset's hash.
-    """
-    rows = rows.sort(by, "value")
-    starts = rows[by].is_first_distinct().arg_true().to_numpy()
-    sizes = np.diff(starts, append=len(rows)).astype(np.int64)
-    values = rows["value"].to_numpy()
-    # Summing the excess over the least keeps the mean of equal values equal to them.
-    excess = np.add.reduceat(values - np.repeat(values[starts], sizes), starts)
-    means = values[starts] + excess / sizes
-    return rows[starts].with_columns(pl.Series("value", means), pl.Series(count, sizes))

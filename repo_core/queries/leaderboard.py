@@ -8,6 +8,7 @@ from nasrepo.repo_core.db.database import Session, id_list
 from nasrepo.repo_core.metrics import COUNT, read_limit
 from nasrepo.repo_core.progress import inform, note
 from nasrepo.repo_core.queries import labels
+from nasrepo.repo_core.queries.averaging import mean_per
 from nasrepo.repo_core.queries.costs import note_disagreeing, own_first
 from nasrepo.repo_core.queries.metric_values import architecture_ids
 from nasrepo.repo_core.queries.patterns import Pattern, matching
@@ -166,15 +167,10 @@ def _for_a_limit(cost: Scope, rows: pl.DataFrame) -> pl.DataFrame:
 
     Measurements are averaged. Where counts or protocols disagree, the highest must meet the limit.
     """
-    value = pl.col("value")
-    mean = pl.when(value.min() == value.max()).then(value.min()).otherwise(value.mean())
     if cost.metric.is_cost:
         rows = own_first(rows)
-    found = (
-        rows.group_by("spelling_id", "protocol_id")
-        .agg(value.max() if cost.metric.unit == COUNT else mean)
-        .group_by("spelling_id")
-        .agg(value.max())
-    )
+    if cost.metric.unit != COUNT:
+        rows = mean_per(rows, "spelling_id", "protocol_id")
+    found = rows.group_by("spelling_id").agg(pl.max("value"))
     clashes = cost.metric.name in ("rank", "key", "spelling", "value", "runs", "spellings")
     return found.rename({"value": cost.metric.name + "_" * clashes})

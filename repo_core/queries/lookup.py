@@ -9,31 +9,27 @@ from nasrepo.repo_core.db import catalog
 from nasrepo.repo_core.db.database import Session
 from nasrepo.repo_core.errors import NasrepoError, quote
 from nasrepo.repo_core.graphs.dead_parts import dead_operations, parameter_counts
-from nasrepo.repo_core.spaces import SPACES
+from nasrepo.repo_core.spaces import SPACES, Space
 
 _KEY_PREFIX = re.compile(r"[0-9a-f]{8,32}")
 _MATCHES_SHOWN = 6
 
 
 @dataclass(frozen=True)
-class Architecture:
-    """A stored architecture. Its first five frames have the rows of the view of their name."""
+class Description:
+    """All that is stored of an architecture. `nasrepo.Architecture` documents the fields."""
 
     key: str
     space: str
     spelling: str
-    """The one that was asked for, or the first."""
     vertices: pl.DataFrame
     edges: pl.DataFrame
     spellings: pl.DataFrame
     aliases: pl.DataFrame
     results: pl.DataFrame
     dead: pl.DataFrame
-    """spelling, place and operation of what lies on no path from input to output. It covers the
-    stored spellings, and the one that was asked for."""
     parameters: pl.DataFrame
-    """spelling, as_written and pruned: the counts computed for the space's standard network.
-    It is empty for a space that has none."""
+    search_space: Space
 
 
 def find(session: Session, name: str, space: str | None = None) -> tuple[str, str, str] | None:
@@ -62,7 +58,7 @@ def find(session: Session, name: str, space: str | None = None) -> tuple[str, st
     return next(((key, space, spelling) for key, space, spelling in by_key.values()), None)
 
 
-def describe(session: Session, spelling: str, key: str) -> Architecture | None:
+def describe(session: Session, spelling: str, key: str) -> Description | None:
     def rows(view: str, order: str) -> pl.DataFrame:
         found = session.rows(f"SELECT * FROM {view} WHERE key = :key", key=key)
         return found.sort(order.split())
@@ -72,7 +68,7 @@ def describe(session: Session, spelling: str, key: str) -> Architecture | None:
         return None
     space = catalog.stored_spaces(session).get(spellings["space"][0])
     texts = sorted({spelling, *spellings["spelling"]})
-    return Architecture(
+    return Description(
         key,
         space.name,
         spelling,
@@ -83,6 +79,7 @@ def describe(session: Session, spelling: str, key: str) -> Architecture | None:
         rows("results", "spelling protocol lab metric run").cast({"is_mean": pl.Boolean}),
         dead_operations(space, texts),
         parameter_counts(space, texts),
+        space,
     )
 
 

@@ -1,4 +1,4 @@
-"""One metric's stored figures under given protocols, of which there may be none yet."""
+"""One metric's stored values under given protocols, of which there may be none yet."""
 
 from collections.abc import Sequence
 
@@ -12,11 +12,11 @@ from nasrepo.repo_core.queries import labels
 from nasrepo.repo_core.queries.selection import Scope
 from nasrepo.repo_core.spaces import Space
 
-FIGURE = {"key": pl.String, "spelling": pl.String, "value": pl.Float64}
+COLUMNS = {"key": pl.String, "spelling": pl.String, "value": pl.Float64}
 _KEYS_A_QUERY = 10_000
 
 
-def read_figures(
+def read(
     session: Session,
     space: Space,
     metric: Metric,
@@ -36,14 +36,14 @@ def read_figures(
     architectures = None if keys is None else architecture_ids(session, keys)
     values = labels.read_values(session, scope, architectures) if len(coverage) else coverage
     if values.is_empty():
-        return pl.DataFrame(schema=FIGURE)
+        return pl.DataFrame(schema=COLUMNS)
     if pooled:
-        return labels.per_architecture(scope, labels.per_spelling(values)).select(*FIGURE)
+        return labels.per_architecture(scope, labels.per_spelling(values)).select(*COLUMNS)
     each = pl.concat(map(labels.per_spelling, values.partition_by("protocol_id")))
     return each.group_by("key", "spelling").agg(pl.col("value").max()).sort("key", "spelling")
 
 
-def kindred_protocols(
+def protocols_of_same_task(
     session: Session, space: Space, metric: Metric, protocols: Sequence[str]
 ) -> list[str]:
     """Those of the same tasks that have the metric; the given ones first, then the longest."""

@@ -1,15 +1,14 @@
 """Which results a request means."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import polars as pl
 
+from nasrepo.repo_core.arguments import Names, listed
 from nasrepo.repo_core.db import catalog
 from nasrepo.repo_core.db.database import Session, id_list
-from nasrepo.repo_core.errors import NasrepoError, quote
+from nasrepo.repo_core.errors import NasrepoError, NotFoundError, quote
 from nasrepo.repo_core.metrics import Metric, normal_name
 from nasrepo.repo_core.protocols import task_name
 from nasrepo.repo_core.spaces import Space
@@ -17,16 +16,20 @@ from nasrepo.repo_core.spaces import Space
 
 @dataclass(frozen=True)
 class Selection:
-    """What was asked for. A field may be left out where only one thing fits."""
+    """The keywords that choose results. Each may be left out where only one thing fits."""
 
     space: str | None = None
     task: str | None = None
     metric: str | None = None
     epochs: int | None = None
     recipe: str | None = None
-    protocol: str | Sequence[str] = ()
-    lab: str | Sequence[str] = ()
+    protocol: Names = ()
+    lab: Names = ()
     where: str | None = None
+
+    @property
+    def is_empty(self) -> bool:
+        return not any(map(listed, vars(self).values()))
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,7 @@ def narrowed(session: Session, selection: Selection) -> pl.DataFrame:
     """The rows of `catalog.COVERAGE` that a selection covers, however many things they are."""
     fits = session.rows(catalog.COVERAGE)
     if fits.is_empty():
-        raise NasrepoError("The repository holds no results yet. Add some with `nasrepo import`.")
+        raise NotFoundError("The repository holds no results yet. Add some with `nasrepo import`.")
     protocols, spaces = listed(selection.protocol), catalog.stored_spaces(session)
     wanted: dict[str, list[Any]] = {
         "space": [spaces.get(name).name for name in listed(selection.space)],
@@ -69,7 +72,7 @@ def narrowed(session: Session, selection: Selection) -> pl.DataFrame:
         stored = sorted(set(fits[field].drop_nulls()))
         for name in names:
             if name not in stored:
-                raise NasrepoError(
+                raise NotFoundError(
                     f"There are no results with {field} {quote(name)}"
                     f"{' for ' if asked else ''}{', '.join(asked)}. "
                     f"Stored: {', '.join(map(str, stored)) or 'none stated'}."
@@ -114,11 +117,6 @@ def cost_scope(session: Session, scope: Scope, name: str) -> Scope:
             f"{metric.name}, so nothing can meet a limit on it. Import that metric first."
         )
     return Scope(scope.space, metric, stored)
-
-
-def listed(value: Any) -> list[Any]:
-    """A keyword that takes nothing, one name or number, or several."""
-    return [] if value is None else [value] if isinstance(value, str | Integral) else list(value)
 
 
 def _several_protocols(fits: pl.DataFrame) -> NasrepoError:

@@ -13,6 +13,7 @@ from nasrepo.repo_core.graphs.structure import MEASURES
 from nasrepo.repo_core.metrics import Metric
 from nasrepo.repo_core.progress import Progress
 from nasrepo.repo_core.queries import labels, stored_graphs
+from nasrepo.repo_core.queries.averaging import mean_per
 from nasrepo.repo_core.queries.selection import Selection, narrowed
 from nasrepo.repo_core.spaces import Space
 
@@ -97,23 +98,22 @@ class Series:
     @cached_property
     def spellings(self) -> pl.DataFrame:
         """spelling_id, architecture_id, value, runs, and whether any of them diverged."""
-        return self.runs.group_by("spelling_id", maintain_order=True).agg(
-            pl.first("architecture_id"),
-            pl.mean("value"),
-            pl.col("diverged").any(),
-            runs=pl.len(),
-        )
+        runs = self.runs["spelling_id", "architecture_id", "value"]
+        diverged = self.runs.filter("diverged")["spelling_id"].implode()
+        means = mean_per(runs, "spelling_id", count="runs")
+        return means.with_columns(diverged=pl.col("spelling_id").is_in(diverged))
 
     @cached_property
     def architectures(self) -> pl.DataFrame:
         """architecture_id, one of its spelling_ids, and the mean over twins."""
-        twins = self.spellings.group_by("architecture_id", maintain_order=True)
-        return twins.agg(pl.first("spelling_id"), pl.mean("value"))
+        first = pl.min("spelling_id").over("architecture_id")
+        twins = self.spellings.select("architecture_id", first, "value")
+        return mean_per(twins, "architecture_id").sort("spelling_id")
 
 
 def read(session: Session, selection: Selection, progress: Progress) -> list[Series]:
     """The selected series, in the order in which their first imports came."""
-    if session.execute(catalog.COVERAGE).first() is None and selection == Selection():
+    if session.execute(catalog.COVERAGE).first() is None and selection.is_empty:
         return []
     fits = narrowed(session, selection)
     spaces, metrics = catalog.stored_spaces(session), catalog.stored_metrics(session)

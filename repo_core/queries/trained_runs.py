@@ -2,7 +2,8 @@
 
 import polars as pl
 
-from nasrepo.repo_core.db.database import Database, NoRepositoryError
+from nasrepo.repo_core.db.database import Database
+from nasrepo.repo_core.errors import NoRepositoryError
 from nasrepo.repo_core.protocols import Protocol
 
 _COLUMNS = {

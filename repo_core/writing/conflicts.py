@@ -32,11 +32,19 @@ class Conflict(NamedTuple):
 
 
 class ConflictError(NasrepoError):
-    """`conflicts` has a row for each: its kind and name, and both sides."""
+    """An import or a pull would give one run two values, or one name two definitions.
 
-    def __init__(self, found: Sequence[Conflict], remedy: str) -> None:
+    Attributes:
+        conflicts: A row for each: kind, name, ours (what is stored) and theirs (what came).
+    """
+
+    def __init__(self, message: str, found: Sequence[Conflict] = ()) -> None:
+        super().__init__(message)
         self.conflicts = as_frame(found)
-        super().__init__(f"{described(found)}\n{remedy}")
+
+
+def refusal(found: Sequence[Conflict], remedy: str) -> ConflictError:
+    return ConflictError(f"{described(found)}\n{remedy}", found)
 
 
 def as_frame(found: Sequence[Conflict]) -> pl.DataFrame:

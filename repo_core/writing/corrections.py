@@ -1,6 +1,7 @@
 """A new version of an imported file: which imports it replaces, and which rows it has lost."""
 
 import json
+import shlex
 from collections.abc import Collection, Sequence
 from pathlib import PurePath
 from typing import Any
@@ -10,6 +11,7 @@ import polars as pl
 from nasrepo.repo_core.db.database import Session, id_list
 from nasrepo.repo_core.errors import NasrepoError, quote
 from nasrepo.repo_core.writing import retractions
+from nasrepo.repo_core.writing.conflicts import ConflictError
 from nasrepo.repo_core.writing.records import Provenance, Records
 from nasrepo.repo_core.writing.staging import Parameters
 
@@ -185,13 +187,13 @@ def refuse_dropped_rows(
     rows = "".join(f"\n  row {row.source_row}: {row.spelling}" for row in latest[:_SHOWN])
     if len(latest) > _SHOWN:
         rows += "\n  and more"
-    raise NasrepoError(
+    raise ConflictError(
         f"{origin.source} is a version of import "
         f"{namesakes[latest[0].import_id].digest}, but the results of "
         f"these rows are missing now:{rows}\n"
-        f"If they were deleted as wrong, add --replaces {origin.source}. If this file holds "
-        "further runs, name them with --batch NAME. To keep the missing rows and add only what is "
-        "new, give the file another name."
+        f"If they were deleted as wrong, add --replaces {shlex.quote(origin.source)}. "
+        "If this file holds further runs, name them with --batch NAME. To keep the missing rows "
+        "and add only what is new, give the file another name."
     )
 
 

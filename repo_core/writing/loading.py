@@ -8,10 +8,11 @@ from typing import Any
 import polars as pl
 
 from nasrepo.repo_core.db import catalog, tables
-from nasrepo.repo_core.db.database import Database, NoRepositoryError, Session
-from nasrepo.repo_core.errors import NasrepoError
+from nasrepo.repo_core.db.database import Database, Session
+from nasrepo.repo_core.errors import NoRepositoryError
 from nasrepo.repo_core.progress import Progress, note
 from nasrepo.repo_core.writing import corrections, merging, retractions, searches
+from nasrepo.repo_core.writing.conflicts import Conflict, ConflictError
 from nasrepo.repo_core.writing.merging import Added
 from nasrepo.repo_core.writing.records import Provenance, Records
 from nasrepo.repo_core.writing.retractions import Target
@@ -215,4 +216,13 @@ def _refuse_conflicts(conflicts: pl.DataFrame, origin: Provenance) -> None:
         )
     else:
         lines.append("Give a further run its own seed, or delete the wrong row.")
-    raise NasrepoError("\n".join(lines))
+    found = [
+        Conflict(
+            "value",
+            f"{row['metric']} of the run {row['replicate']}",
+            f"{row['stored']} in {row['source']}, row {row['stored_line']}",
+            f"{row['value']} in {origin.source}, row {row['line']}",
+        )
+        for row in conflicts.iter_rows(named=True)
+    ]
+    raise ConflictError("\n".join(lines), found)

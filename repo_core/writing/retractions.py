@@ -10,7 +10,7 @@ import polars as pl
 from nasrepo.repo_core.datasets import frozen_labels
 from nasrepo.repo_core.db import tables
 from nasrepo.repo_core.db.database import Database, Session, id_list
-from nasrepo.repo_core.errors import NasrepoError, quote
+from nasrepo.repo_core.errors import NasrepoError, NotFoundError, quote
 from nasrepo.repo_core.progress import note
 from nasrepo.repo_core.writing import conflicts, searches
 
@@ -59,7 +59,7 @@ def retract(database: Database, names: Sequence[str], reason: str, undo: bool) -
             [each.id for each in changed if each.kind == kind] for kind in ("import", "run")
         )
         if undo and (found := conflicts.of_values(session, imports, runs)):
-            raise conflicts.ConflictError(
+            raise conflicts.refusal(
                 found, "Both would stand, so nothing was restored. Retract the other import first."
             )
         searches.settle(session)
@@ -154,7 +154,7 @@ def _runs(session: Session, digests: Sequence[str]) -> dict[str, Target]:
 def _import(session: Session, name: str) -> Target:
     fitting = imports_named(session, name)
     if not fitting:
-        raise NasrepoError(
+        raise NotFoundError(
             f"There is no run or import {quote(name)}. `nasrepo log` lists the imports, and the "
             "column `run` of the view `results` names the runs."
         )

@@ -10,12 +10,12 @@ from uuid import uuid4
 import polars as pl
 
 from nasrepo.repo_core.db import catalog, tables
-from nasrepo.repo_core.db.database import Database, NotAllowedError, Session, id_list, signature
-from nasrepo.repo_core.errors import NasrepoError, quote, unknown
+from nasrepo.repo_core.db.database import Database, Session, id_list, signature
+from nasrepo.repo_core.errors import NasrepoError, NotAllowedError, quote, unknown
 from nasrepo.repo_core.metrics import Metric
 from nasrepo.repo_core.outcomes import AS_WRITTEN, Outcome
 from nasrepo.repo_core.protocols import Protocol
-from nasrepo.repo_core.queries.metric_values import read_figures
+from nasrepo.repo_core.queries import metric_values
 from nasrepo.repo_core.search_plans import Plan, Search
 from nasrepo.repo_core.spaces import Space
 
@@ -263,7 +263,7 @@ def _settle(session: Session, search: Search, keys: Sequence[str] | None = None)
         steps = steps.filter(pl.col("key").is_in(keys))
     space = catalog.stored_spaces(session).get(plan.space)
     metric = catalog.stored_metrics(session).get(plan.objectives[0])
-    found = read_figures(session, space, metric, plan.protocols, keys=steps["key"].to_list())
+    found = metric_values.read(session, space, metric, plan.protocols, keys=steps["key"].to_list())
     values = dict(found["key", "value"].iter_rows())
     for step, key, stored in steps["step", "key", "value"].iter_rows():
         if (value := values.get(key)) != stored:

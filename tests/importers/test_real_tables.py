@@ -51,7 +51,7 @@ def test_every_mapped_value_comes_back(lite, data, name):
     summary = lite.import_table(data / name, lab="a", map=map_file)
     source = source_rows(data / name)
     assert (summary.rows_read, summary.remarks) == (len(source), [])
-    space = lite.known_spaces().get(mapped["space"])
+    space = lite._store.known_spaces().get(mapped["space"])
     spellings = space.parse(source["arch"].to_list()).spellings
     results, curves = (lite.sql(f"SELECT * FROM {view}") for view in ("results", "curves"))
 

@@ -63,7 +63,7 @@ def tangled(repo):
         Outcome(each, {"valid_accuracy": 0.2}, failure="out of memory")
         for each in first["arch"][:9]
     ]
-    repo.record(SPACES["nasbench201"], "a", Protocol.of("a", **PROTOCOL), failed, "test")
+    repo._store.record(SPACES["nasbench201"], "a", Protocol.of("a", **PROTOCOL), failed, "test")
     return repo
 
 

@@ -17,7 +17,7 @@ if __name__ == "__main__":
         import nasrepo.importers.native  # noqa: F401
 
 from nasrepo.importers.native import NativeFile, recognise
-from nasrepo.importers.settings import Settings
+from nasrepo.importers.settings import ImportSettings
 from nasrepo.repo_core.errors import NasrepoError
 from nasrepo.repo_core.metrics import Metrics
 from nasrepo.repo_core.progress import silent
@@ -35,7 +35,7 @@ SAMPLES = [
 def read(path):
     """The error that reading a file gives, if any."""
     try:
-        for reader in recognise(str(path), Settings(), []):
+        for reader in recognise(str(path), ImportSettings(), []):
             NativeFile(reader, "lab", Spaces(), Metrics()).read(silent)
     except NasrepoError as error:
         return error

@@ -15,7 +15,7 @@ import atheris
 with atheris.instrument_imports(include=["nasrepo.importers"]):
     from nasrepo.importers.columns.results_table import ResultsTable
     from nasrepo.importers.formats import parquet_table, workbook_table  # noqa: F401 (else loaded uninstrumented)
-    from nasrepo.importers.settings import ColumnSettings, Settings
+    from nasrepo.importers.settings import ColumnSettings, ImportSettings
 
 from nasrepo.repo_core.errors import NasrepoError
 from nasrepo.repo_core.metrics import Metrics
@@ -51,9 +51,9 @@ def main(kind, folder):
         path = folder / f"t.{kind}"
         path.write_bytes(with_sheet(workbook, content) if workbook else content)
         with contextlib.suppress(NasrepoError):
-            ResultsTable(path, "a", Settings(**options), Spaces(), Metrics(), EarlierUnits()).read(
-                silent
-            )
+            ResultsTable(
+                path, "a", ImportSettings(**options), Spaces(), Metrics(), EarlierUnits()
+            ).read(silent)
 
     atheris.Setup([sys.argv[0], str(corpus), *sys.argv[2:]], read)
     atheris.Fuzz()

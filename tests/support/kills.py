@@ -60,7 +60,7 @@ def survive(location: str, rounds: int, seed: int) -> Counter[str]:
             victim.start()
             victim.join()
             assert victim.exitcode == -signal.SIGKILL
-            with repo._database.write():  # a server may still be committing
+            with repo._store.database.write():  # a server may still be committing
                 pass
             found = views(repo, _TIMELESS)
             assert found in (before, after), f"{call} was left half done"
@@ -97,7 +97,7 @@ def _die(folder, location, call, statement, delay):
     sqlite._CACHE_KIB = 64  # so that the file itself changes before the commit
     timer = threading.Timer(delay, os.kill, (os.getpid(), signal.SIGKILL))
     statements, repo = count(), nasrepo.open(location)
-    backend = repo._database.backend
+    backend = repo._store.database.backend
     backend.begin_write = Mock(wraps=backend.begin_write)
 
     def strike(is_due):

@@ -44,7 +44,7 @@ def fill(repo, lab, seed=0):
         Outcome(B, {"train_time": 3.0}, failure="out of memory"),
     ]
     protocol = Protocol.of(lab, "digits", 2, "tiny", "epochs = 2")
-    repo.record(repo.space("nasbench201"), lab, protocol, outcomes, "train")
+    repo._store.record(repo.space("nasbench201"), lab, protocol, outcomes, "train")
     repo.create_dataset(f"of {lab}", metric="valid_accuracy", lab=lab, **SHARED)
     return main
 

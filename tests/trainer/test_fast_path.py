@@ -7,7 +7,8 @@ import pytest
 
 import nasrepo
 from nasrepo.repo_core.spaces import get_space
-from nasrepo.trainer import open_supernet, open_trainer
+from nasrepo.trainer.machine import Machine, absolute_folder
+from nasrepo.trainer.opening import open_supernet, open_trainer
 from tests.support.samples import A, B, C
 from tests.support.task_files import WRITERS
 
@@ -35,11 +36,16 @@ CASES = [
 ]
 
 
-def trainer(space, task, settings="", **options):
+def trainer(space, task, settings="", device=None, epochs=None):
     Path("small.toml").write_text(f"{SMALL}[[case]]\n{settings}")
     data_dir = WRITERS[task]() if task in WRITERS else None
     return open_trainer(
-        get_space(space), task, "a", recipe="small.toml", data_dir=data_dir, **options
+        get_space(space),
+        task,
+        "a",
+        Machine(absolute_folder(data_dir), device),
+        recipe="small.toml",
+        epochs=epochs,
     )
 
 
@@ -97,7 +103,7 @@ def test_a_supernet_scores_the_same_with_graphs(lite, monkeypatch):
     lite.train_supernet(
         "nasbench201", task="digits", recipe="quick", epochs=1, out="s", device="cpu"
     )
-    scorer = open_supernet("s", "a", device="cpu")
+    scorer = open_supernet("s", "a", Machine(device="cpu"))
     expected = outcomes(scorer, [A, B, C])
     simulated_gpu.install(monkeypatch)
     assert figures(outcomes(scorer, [A, B, C])) == figures(expected)

@@ -8,7 +8,8 @@ import pytest
 import nasrepo
 from nasrepo import NasrepoError
 from nasrepo.repo_core.spaces import get_space
-from nasrepo.trainer import open_supernet
+from nasrepo.trainer.machine import Machine, absolute_folder
+from nasrepo.trainer.opening import open_supernet
 from tests.support.samples import NO_PATH, B, cell, write
 from tests.support.task_files import WRITERS
 
@@ -47,7 +48,9 @@ def test_a_path_is_the_network_of_its_spelling_and_scores_alike_in_any_order(lit
     options = {"data_dir": WRITERS[TASKS[space]]() if space != "darts" else None, "device": "cpu"}
     lite.train_supernet(space, out="s", **SMALL | options | {"task": TASKS[space]})
     rows = lite.label_with_supernet("s", sample=2, lab="a", **options)
-    scorer = pickle.loads(pickle.dumps(open_supernet("s", "b", **options)))
+    scorer = pickle.loads(
+        pickle.dumps(open_supernet("s", "b", Machine(absolute_folder(options["data_dir"]), "cpu")))
+    )
     again = scorer(rows["spelling"][0])
     stored = lite.sql(
         f"SELECT value FROM results WHERE metric = 'valid_loss' AND key = '{rows['key'][0]}'"
@@ -64,7 +67,7 @@ def test_a_path_is_the_network_of_its_spelling_and_scores_alike_in_any_order(lit
 
 def test_recalibration_gives_the_average_statistics(lite):
     lite.train_supernet("nasbench201", out="s", **SMALL)
-    scorer = open_supernet("s", "a", device="cpu")
+    scorer = open_supernet("s", "a", Machine(device="cpu"))
     feed, norm = scorer.setup.feeds(scorer.machine)["train"], torch.nn.BatchNorm2d(1)
     norm.running_mean.fill_(100)
     list(calibration(norm, feed, Lane(torch.device("cpu")), 1000))
@@ -128,7 +131,7 @@ def test_what_a_supernet_cannot_do_is_refused(lite):
     )
     with pytest.raises(NasrepoError, match=r"the supernet has no .*_7x7"):
         lite.label_with_supernet("s", outside, lab="a")
-    assert "the supernet has no" in open_supernet("s", "a")(outside).failure
+    assert "the supernet has no" in open_supernet("s", "a", Machine())(outside).failure
     with pytest.raises(NasrepoError):
         lite.label_with_supernet("s", B, lab="a")
 
@@ -143,7 +146,7 @@ def test_a_file_that_is_no_supernet_or_lies_about_its_size_is_refused(lite):
     Path("text").write_text(json.dumps(about))
     for name in ("huge", "vague", "cut", "text"):
         with pytest.raises(NasrepoError, match=f"{name} is damaged"):
-            open_supernet(name, "a")
+            open_supernet(name, "a", Machine())
 
 
 def test_other_data_than_the_supernets_is_refused(lite):
@@ -151,4 +154,4 @@ def test_other_data_than_the_supernets_is_refused(lite):
         "sgas-ppi", out="s", **SMALL | {"task": "ppi", "data_dir": WRITERS["ppi"]()}
     )
     with pytest.raises(NasrepoError, match="is not what"):
-        open_supernet("s", "a", data_dir=WRITERS["ppi"]("other", nodes=31))
+        open_supernet("s", "a", Machine(absolute_folder(WRITERS["ppi"]("other", nodes=31))))

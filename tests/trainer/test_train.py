@@ -17,8 +17,10 @@ from tests.support.task_files import WRITERS
 
 torch = pytest.importorskip("torch")
 
-from nasrepo.trainer import networks, open_trainer, tasks  # noqa: E402
+from nasrepo.trainer import networks, tasks  # noqa: E402
 from nasrepo.trainer.epoch_loop import Training  # noqa: E402
+from nasrepo.trainer.machine import Machine  # noqa: E402
+from nasrepo.trainer.opening import open_trainer  # noqa: E402
 
 QUICK = "--lab a --space nasbench201 --task digits --recipe quick"
 TINY = {"lab": "a", "task": "digits", "recipe": "tiny.toml", "device": "cpu"}
@@ -158,9 +160,9 @@ def test_a_killed_run_resumes_to_the_same_result_and_is_stored_once(lite, monkey
 
 
 def test_an_outcome_outlives_a_crash_before_or_after_it_is_stored(lite):
-    trainer = open_trainer(lite.space("nasbench201"), "digits", "a", recipe="tiny.toml")
+    trainer = open_trainer(lite.space("nasbench201"), "digits", "a", Machine(), recipe="tiny.toml")
     unstored, stored = trainer(A, 0), trainer(B, 0)
-    lite.record(trainer.space, "a", trainer.protocol, [stored], "earlier")
+    lite._store.record(trainer.space, "a", trainer.protocol, [stored], "earlier")
     assert trainer(A, 0) == unstored
     lite.train(A, B, **TINY)
     runs = lite.sql("SELECT DISTINCT run FROM results")["run"]
@@ -169,7 +171,7 @@ def test_an_outcome_outlives_a_crash_before_or_after_it_is_stored(lite):
 
 
 def test_a_damaged_checkpoint_starts_over(lite, caplog):
-    trainer = open_trainer(lite.space("nasbench201"), "digits", "a", recipe="tiny.toml")
+    trainer = open_trainer(lite.space("nasbench201"), "digits", "a", Machine(), recipe="tiny.toml")
     trainer._file((A, 0), ".safetensors").parent.mkdir(parents=True, exist_ok=True)
     trainer._file((A, 0), ".safetensors").write_bytes(b"half a file")
     assert len(trainer(A, 0).curves["train_loss"]) == 2

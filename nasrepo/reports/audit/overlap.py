@@ -7,6 +7,7 @@ import polars as pl
 
 from nasrepo.repo_core.datasets.frozen_labels import Dataset
 from nasrepo.repo_core.errors import quote
+from nasrepo.repo_core.queries.averaging import mean_per
 from nasrepo.reports.audit.findings import NOTE, ROW, Finding
 from nasrepo.reports.number_text import counted
 
@@ -14,7 +15,7 @@ from nasrepo.reports.number_text import counted
 def check(datasets: Sequence[Dataset], *, report_none: bool) -> Iterator[Finding]:
     for pair in combinations(datasets, 2):
         small, large = sorted(pair, key=lambda each: each.rows["key"].n_unique())
-        theirs = large.rows.group_by("key").agg(expected=pl.mean("label"))
+        theirs = mean_per(large.rows, "key", of="label").select("key", expected="label")
         rows = small.rows.join(theirs, on="key", maintain_order="left")
         shared, size = rows["key"].n_unique(), small.rows["key"].n_unique()
         if not shared and not report_none:

@@ -17,10 +17,6 @@ FETCH_SIZE = 50_000
 WAITING = "Waiting for other writers"
 
 
-class NotAllowedError(NasrepoError):
-    """The file is read-only, or the login may not write this."""
-
-
 class NotARepositoryError(NasrepoError):
     """The file holds something else."""
 
@@ -30,6 +26,8 @@ class Backend(Protocol):
     """The location as messages give it, without any password."""
     driver_error: type[Exception]
     is_server: bool
+    placeholder: str
+    """What stands before the number of a bound value in a query."""
 
     def engine(self, *, create: bool) -> Engine:
         """Connections that leave it to `begin_read` and `begin_write` to start transactions."""
@@ -46,7 +44,9 @@ class Backend(Protocol):
     def begin_write(self, connection: Connection, progress: Progress) -> None:
         """Start a transaction, once all other writers have finished."""
 
-    def stream(self, connection: Connection, query: str, size: int) -> Batches:
+    def stream(
+        self, connection: Connection, query: str, size: int, values: Sequence[Any]
+    ) -> Batches:
         """Run one query; yield its column names with each batch of rows, at least once."""
 
     def append(self, connection: Connection, table: str, rows: pl.DataFrame) -> None:

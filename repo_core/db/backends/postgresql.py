@@ -8,15 +8,9 @@ import polars as pl
 import psycopg
 from sqlalchemy import URL, Connection, Engine, NullPool, create_engine
 
-from nasrepo.repo_core.db.backends.base import (
-    FETCH_SIZE,
-    WAITING,
-    Batches,
-    NotAllowedError,
-    fetch_batches,
-)
+from nasrepo.repo_core.db.backends.base import FETCH_SIZE, WAITING, Batches, fetch_batches
 from nasrepo.repo_core.db.tables import PREFIX, PUBLIC_VIEWS
-from nasrepo.repo_core.errors import NasrepoError, quote
+from nasrepo.repo_core.errors import NasrepoError, NotAllowedError, quote
 from nasrepo.repo_core.progress import Progress
 
 _WRITE_LOCK = int.from_bytes(b"nasrepo")
@@ -28,6 +22,7 @@ _SETTINGS = "SET jit = off; SET work_mem = '64MB'; SET cursor_tuple_fraction = 1
 class Postgresql:
     driver_error: type[Exception] = psycopg.Error
     is_server = True
+    placeholder = "$"
 
     def __init__(self, url: URL) -> None:
         public = URL.create("postgresql", url.username, None, url.host, url.port, url.database)
@@ -69,10 +64,12 @@ class Postgresql:
             progress(WAITING, 0, 1)
             run(f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})")
 
-    def stream(self, connection: Connection, query: str, size: int) -> Batches:
+    def stream(
+        self, connection: Connection, query: str, size: int, values: Sequence[Any]
+    ) -> Batches:
         # The server declares a cursor only for a single query: no COMMIT, SET or COPY gets by.
-        with _raw(connection).cursor(name="nasrepo") as cursor:
-            yield from fetch_batches(cursor.execute(query.encode()), size)
+        with psycopg.RawServerCursor(_raw(connection), "nasrepo") as cursor:
+            yield from fetch_batches(cursor.execute(query.encode(), values or None), size)
 
     def append(self, connection: Connection, table: str, rows: pl.DataFrame) -> None:
         run, columns = connection.exec_driver_sql, ", ".join(rows.columns)

@@ -14,14 +14,8 @@ from typing import Any, cast
 import polars as pl
 from sqlalchemy import Connection, Engine, NullPool, create_engine
 
-from nasrepo.repo_core.db.backends.base import (
-    WAITING,
-    Batches,
-    NotAllowedError,
-    NotARepositoryError,
-    fetch_batches,
-)
-from nasrepo.repo_core.errors import NasrepoError
+from nasrepo.repo_core.db.backends.base import WAITING, Batches, NotARepositoryError, fetch_batches
+from nasrepo.repo_core.errors import NasrepoError, NotAllowedError
 from nasrepo.repo_core.progress import Progress, silent
 
 _OLDEST_VERSION = (3, 35, 0)  # the views use MATERIALIZED and sqrt
@@ -42,6 +36,7 @@ _CHECKING = {"integrity_check", "foreign_key_check"}
 class Sqlite:
     driver_error: type[Exception] = sqlite3.Error
     is_server = False
+    placeholder = "?"
 
     def __init__(self, path: Path) -> None:
         self.name = str(path)
@@ -105,8 +100,10 @@ class Sqlite:
     def begin_write(self, connection: Connection, progress: Progress) -> None:
         _when_free(_raw(connection), "BEGIN IMMEDIATE", progress)
 
-    def stream(self, connection: Connection, query: str, size: int) -> Batches:
-        yield from fetch_batches(_raw(connection).execute(query), size)
+    def stream(
+        self, connection: Connection, query: str, size: int, values: Sequence[Any]
+    ) -> Batches:
+        yield from fetch_batches(_raw(connection).execute(query, values), size)
 
     def append(self, connection: Connection, table: str, rows: pl.DataFrame) -> None:
         def insert(n_rows: int) -> str:

@@ -17,7 +17,7 @@ from nasrepo import NasrepoError
 from nasrepo.importers.columns.layout import lay_out
 from nasrepo.importers.formats import table_file
 from nasrepo.importers.problems import Problems
-from nasrepo.importers.settings import Settings
+from nasrepo.importers.settings import ImportSettings
 from nasrepo.repo_core.metrics import Metrics
 from nasrepo.repo_core.progress import silent
 from nasrepo.repo_core.spaces import Spaces
@@ -181,7 +181,7 @@ def test_damage_is_named_with_its_place(lite, kind):
 
 
 def texts(name):
-    layout, problems = lay_out(name, Settings(), Spaces(), Metrics()), Problems(name)
+    layout, problems = lay_out(name, ImportSettings(), Spaces(), Metrics()), Problems(name)
     rows = [row for batch in layout.batches(silent, problems) for row in batch.rows()]
     problems.raise_if_any()
     return rows

@@ -86,7 +86,7 @@ def test_encodings_are_all_the_relabellings(repo):
 def test_the_view_equals_augmenting_in_memory(filled):
     dataset = filled.create_dataset("few", metric="valid_accuracy", sample=25)
     graphs = canonical_graphs(SPACES["nasbench201"], dataset.rows["spelling"].to_list())
-    (stored,) = filled.read_encodings(dataset)
+    (stored,) = filled._store.read_encodings(dataset)
     (made,) = augmentation.augment(dataset.search_space, graphs, 0)
     assert stored.copies.sum() == 25 * 720
     assert np.array_equal(stored.graphs.adjacency, made.graphs.adjacency)
@@ -118,7 +118,7 @@ def test_plain_clients_read_the_view(filled, location):
 
 def test_lower_is_better_for_costs(filled):
     dataset = filled.create_dataset("small", metric="params")
-    assert dataset.rows["label"][int(dataset.goodness.argmax())] == dataset.rows["label"].min()
+    assert dataset.rows["label"][int(dataset.signed_labels.argmax())] == dataset.rows["label"].min()
     assert isinstance(dataset, nasrepo.Dataset)
 
 

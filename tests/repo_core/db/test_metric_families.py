@@ -26,7 +26,7 @@ def test_a_family_imports_ranks_and_limits(repo, shell):
     assert limited["spelling"].to_list() == [B, C]
     assert "throughput@DEVICE" in repo.metrics()["metric"]
     with pytest.raises(NasrepoError, match="needs its device"):
-        repo.known_metrics().get("throughput")
+        repo._store.known_metrics().get("throughput")
     assert repo.verify().is_empty()
 
 

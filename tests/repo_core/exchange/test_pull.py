@@ -140,7 +140,9 @@ def test_names_with_two_definitions(lite, theirs):
         repo.add_metric("gap", unit="number", higher_is_better=higher)
         repo.import_table(write("arch,gap", f"{A},5"), lab=word, task="t")
         recipe = Protocol.of(word, "digits", 2, "tiny", f'stem = "{word}"')
-        repo.record(repo.space("nasbench201"), word, recipe, [Outcome(A, {"params": 1})], "train")
+        repo._store.record(
+            repo.space("nasbench201"), word, recipe, [Outcome(A, {"params": 1})], "train"
+        )
         results(repo, f"{A},1,0.{5 + higher}", lab=word)
         repo.create_dataset("d", metric="valid_accuracy")
     theirs.retract(runs(theirs, "task = 'digits'"), reason="a run that is left out")

@@ -153,7 +153,7 @@ def check_from_import_to_augmentation(space, spellings, repo):
 
     dataset = repo.create_dataset("d")
     graphs = canonical_graphs(space, dataset.rows["spelling"].to_list())
-    stored, made = repo.read_encodings(dataset), augmentation.augment(space, graphs, 0)
+    stored, made = repo._store.read_encodings(dataset), augmentation.augment(space, graphs, 0)
     assert len(stored) == len(space.cell_names)
     for ours, theirs, cell in zip(stored, made, augmentation.cells(space, graphs), strict=True):
         assert np.array_equal(ours.graphs.adjacency, theirs.graphs.adjacency)

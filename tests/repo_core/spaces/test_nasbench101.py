@@ -29,9 +29,9 @@ def test_the_uncertainty_tracks_the_errors(nasbench101):
     dataset = nasbench101.create_dataset("some", metric="test_accuracy", sample=3000, seed=7)
     graphs = canonical_graphs(dataset.search_space, dataset.rows["spelling"].to_list())
     model = ensemble.Auto().fit(
-        Training(dataset.search_space, graphs[:200], dataset.goodness[:200], 0), silent
+        Training(dataset.search_space, graphs[:200], dataset.signed_labels[:200], 0), silent
     )
-    errors = np.abs(model.predict(graphs) - ensemble._warped(dataset.goodness))[200:]
+    errors = np.abs(model.predict(graphs) - ensemble._warped(dataset.signed_labels))[200:]
     deviations = model.uncertainty(graphs)[200:]
     assert 0.88 < np.mean(errors < 2 * deviations) < 0.99
     assert kendalltau(errors, deviations).statistic > 0.05

@@ -50,7 +50,7 @@ def test_a_definition_is_fixed_once_keys_depend_on_it(repo):
     repo.add_space(toml("chain"))
     with (
         pytest.raises(NasrepoError, match="redefined meanwhile"),
-        repo._database.write() as session,
+        repo._store.database.write() as session,
     ):
         catalog.space_id(session, stale)
     repo.import_table(write("arch,valid_accuracy", "b a,90"), lab="a", task="cifar10")

@@ -8,11 +8,12 @@ import polars as pl
 from sqlalchemy import URL, make_url
 
 from nasrepo.repo_core.db import catalog, privileges, tables
-from nasrepo.repo_core.db.database import Database, NotAllowedError, Session
-from nasrepo.repo_core.errors import NasrepoError, quote, unknown
+from nasrepo.repo_core.db.database import Session
+from nasrepo.repo_core.errors import NasrepoError, NotAllowedError, quote, unknown
 from nasrepo.repo_core.metrics import BUILT_IN
 from nasrepo.repo_core.protocols import checked_name
 from nasrepo.repo_core.spaces import SPACES
+from nasrepo.repo_core.store import Store
 
 if TYPE_CHECKING:
     from psycopg import Connection
@@ -38,9 +39,9 @@ class Login:
     lab: str | None
 
 
-def named(database: Database, name: str, login: str | None, role: str) -> Login:
+def named(store: Store, name: str, login: str | None, role: str) -> Login:
     """A lab's login is called after it, unless it is given another name."""
-    _require_server(database)
+    _require_server(store)
     name = checked_name("lab", name)
     if role not in ROLES:
         raise unknown("role", role, ROLES)
@@ -53,20 +54,25 @@ def named(database: Database, name: str, login: str | None, role: str) -> Login:
     return Login(login, role, name if role == "lab" else None)
 
 
-def address(database: Database, login: str) -> URL:
+def address(store: Store, login: str) -> URL:
     """Where a login finds the repository."""
-    return make_url(database.backend.name).set(username=login)
+    return make_url(store.database.backend.name).set(username=login)
 
 
-def _require_server(database: Database) -> None:
-    if not database.backend.is_server:
+def _require_server(store: Store) -> None:
+    if not store.database.backend.is_server:
         raise NasrepoError(
-            f"{database.backend.name} is a file, which has no logins. Name a server with "
+            f"{store.database.backend.name} is a file, which has no logins. Name a server with "
             "--db postgresql://ADMINISTRATOR@HOST/DATABASE, or let labs pull from each other."
         )
 
 
-def add(session: Session, login: Login, password: str | None) -> None:
+def add(store: Store, login: Login, password: str | None) -> None:
+    with store.database.write() as session:
+        _add(session, login, password)
+
+
+def _add(session: Session, login: Login, password: str | None) -> None:
     """Make the role, or without a `password` take in one that the server has already."""
     _require_administrator(session)
     privileged = session.execute(
@@ -102,29 +108,32 @@ def add(session: Session, login: Login, password: str | None) -> None:
     session.log("lab add", login.name, f"{login.role} {login.lab or ''}".strip())
 
 
-def change_password(session: Session, name: str, password: str) -> None:
-    _require_administrator(session)
-    _set_password(session, name, password)
-    session.log("lab password", name)
+def change_password(store: Store, name: str, password: str) -> None:
+    with store.database.write() as session:
+        _require_administrator(session)
+        _set_password(session, name, password)
+        session.log("lab password", name)
 
 
-def remove(session: Session, name: str) -> None:
+def remove(store: Store, name: str) -> None:
     """The role stays on the server, where other databases may know it, but loses every right."""
-    _require_administrator(session)
-    session.execute("UPDATE nr_login SET role = 'removed' WHERE name = :name", name=name)
-    privileges.refresh(session.connection)
-    session.log("lab remove", name)
+    require_listed(store, name)
+    with store.database.write() as session:
+        _require_administrator(session)
+        session.execute("UPDATE nr_login SET role = 'removed' WHERE name = :name", name=name)
+        privileges.refresh(session.connection)
+        session.log("lab remove", name)
 
 
-def listed(database: Database) -> pl.DataFrame:
-    _require_server(database)
+def listed(store: Store) -> pl.DataFrame:
+    _require_server(store)
     query = "SELECT login, role, lab FROM nr_login_lab WHERE role <> 'removed' ORDER BY login"
-    with database.read() as session:
+    with store.database.read() as session:
         return session.frame(query, dict.fromkeys(("login", "role", "lab"), pl.String))
 
 
-def require_listed(database: Database, name: str) -> None:
-    if name not in (names := listed(database)["login"].to_list()):
+def require_listed(store: Store, name: str) -> None:
+    if name not in (names := listed(store)["login"].to_list()):
         raise unknown("login", name, names)
 
 

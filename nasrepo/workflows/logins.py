@@ -1,4 +1,4 @@
-"""Passwords for a server's logins. They go to a private file, never to the screen."""
+"""A server's logins. Their passwords go to a private file, never to the screen."""
 
 import os
 import secrets
@@ -7,30 +7,65 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from nasrepo.repo_core.db.database import Database
-from nasrepo.repo_core.db.logins import address
+from nasrepo.repo_core import logins
+from nasrepo.repo_core.arguments import PathLike
 from nasrepo.repo_core.errors import NasrepoError
+from nasrepo.repo_core.store import Store
 
 
 @dataclass(frozen=True)
 class Issued:
+    """A login that was made, or given a new password.
+
+    Attributes:
+        login: Its name.
+        url: Where its holder finds the repository. It has no password.
+        password_file: The file with a drawn password, as one line for `~/.pgpass`; else None.
+    """
+
     login: str
     url: str
-    """What its holder gives to --db. It has no password."""
     password_file: Path | None
-    """One line for `~/.pgpass`, if the password was drawn."""
+
+
+listed = logins.listed
+remove = logins.remove
+
+
+def add(
+    store: Store,
+    name: str,
+    login: str | None,
+    role: str,
+    password: str | None,
+    file: PathLike | None,
+    existing: bool,
+) -> Issued:
+    wanted = logins.named(store, name, login, role)
+    with _issuing(store, wanted.name, password, file, existing) as (issued, secret):
+        logins.add(store, wanted, secret)
+    return issued
+
+
+def change_password(
+    store: Store, login: str, password: str | None, file: PathLike | None
+) -> Issued:
+    logins.require_listed(store, login)
+    with _issuing(store, login, password, file, False) as (issued, secret):
+        logins.change_password(store, login, str(secret))
+    return issued
 
 
 @contextmanager
-def issuing(
-    database: Database,
+def _issuing(
+    store: Store,
     login: str,
     password: str | None,
     file: str | os.PathLike[str] | None,
     existing: bool,
 ) -> Iterator[tuple[Issued, str | None]]:
     """The password to set. A drawn one is on disk first, and goes again if it is not set."""
-    url = address(database, login)
+    url = logins.address(store, login)
     if existing + (password is not None) + (file is not None) > 1:
         raise NasrepoError(
             "Choose one: a password of your own, a file for a drawn one, or --existing."
