@@ -47,6 +47,7 @@ _ADVICE = re.compile(
     r"|`nasrepo (?P<command>[a-z -]+)`"
     rf"|(?<![^\s(])--(?P<flag>[a-z-]+)(?P<values> (?!--|\(){_VALUE}(?: --(?P=flag) {_VALUE})*)?"
 )
+_BETWEEN_KEYWORDS = re.compile(r"` `(?=\w+=)")
 
 _is_command_line = False
 
@@ -68,7 +69,7 @@ def worded(message: str) -> str:
         return message
     for phrase, python in _PHRASES.items():
         message = re.sub(phrase, python, message)
-    return _ADVICE.sub(_in_python, message)
+    return _BETWEEN_KEYWORDS.sub(", ", _ADVICE.sub(_in_python, message))
 
 
 def _in_python(found: re.Match[str]) -> str:

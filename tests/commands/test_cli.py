@@ -41,7 +41,7 @@ def test_every_public_name_and_view_is_in_the_docs(lite):
         name for name in lite.sql(views)["name"] if f"| `{name}` |" not in page("queries.md")
     ] == []
     assert [
-        name for name in nasrepo.__all__ if not re.search(rf"\b{name}\b", page("python.md"))
+        name for name in nasrepo.__all__ if not re.search(rf"\b{name}\b", page("reference.md"))
     ] == []
 
 

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import nasrepo
-from nasrepo import NasrepoError
+from nasrepo import ConflictError, NasrepoError
 from tests.support.samples import A_TWIN, CHAIN, CHAIN_HASH, FORK, MAPS, A, B, C, values, write
 
 HEADER = "arch,seed,valid_accuracy"
@@ -69,7 +69,7 @@ def test_values_agree_at_the_coarser_precision(repo, step):
 def test_another_value_is_a_conflict(repo, rows):
     first = load(repo, HEADER, f"{A},1,91.24")
     with pytest.raises(
-        NasrepoError, match=f"(?s)row 2: .*conflicts.*--batch.*--replaces {first.id}"
+        ConflictError, match=f"(?s)row 2: .*conflicts.*batch=.*replaces=.{first.id}"
     ):
         load(repo, HEADER, *rows, f"{C},1,{rows[0].split(',')[-1]}")
     assert values(repo) == [0.9124]

@@ -47,7 +47,7 @@ def test_what_is_plain_is_read(lite, task, figures, stored):
     ],
 )
 def test_two_readings_are_refused_until_the_unit_is_stated(lite, task, figures):
-    with pytest.raises(NasrepoError, match="--unit valid_accuracy=percent"):
+    with pytest.raises(NasrepoError, match=r'units=."valid_accuracy": "percent"'):
         load(lite, "valid_accuracy", *figures, task=task)
     load(lite, "valid_accuracy", *figures, task=task, units={"valid_accuracy": "percent"})
     assert values(lite) == pytest.approx(sorted(float(each) / 100 for each in figures))
@@ -62,7 +62,7 @@ def test_the_labs_earlier_units_count(repo):
         load(repo, "valid_accuracy", 55.5, 61, task=task)
     assert later(0.93, "cifar10") == "test_accuracy (fraction)"  # far below chance as percent
     for figure, task in ((0.62, "cifar100"), (0.62, "mine")):
-        with pytest.raises(NasrepoError, match=r"may be 0\.62% or 62%.*--unit test_accuracy"):
+        with pytest.raises(NasrepoError, match=r"may be 0\.62% or 62%.*units=..test_accuracy"):
             later(figure, task)
         assert later(figure, task, lab="b") == "test_accuracy (fraction)"
     assert later(0.99, "cifar100") == "test_accuracy (percent)"
@@ -143,7 +143,7 @@ def test_error_rates_in_other_places(lite):
 
 @pytest.mark.parametrize("figures", [[0.35, 0.41], [0.45, 0.09], [5.6, 0.056]])
 def test_an_error_rate_of_unclear_unit(lite, figures):
-    with pytest.raises(NasrepoError, match="--unit test_accuracy"):
+    with pytest.raises(NasrepoError, match=r"units=..test_accuracy"):
         load(lite, "test_error", *figures, task="mnist")
 
 
@@ -181,7 +181,7 @@ def test_no_error_rate_or_top_5_figure_is_offered_as_an_accuracy(lite, header):
 def test_costs_that_cannot_be_in_the_stored_unit(lite, metric, figure, unit, stored):
     long = pl.DataFrame({"arch": CHAIN, "metric": metric, "value": [figure]})
     for table in (long, long.select("arch", pl.col("value").alias(metric))):
-        with pytest.raises(NasrepoError, match=f"--unit {metric}="):
+        with pytest.raises(NasrepoError, match=f"units=..{metric}"):
             lite.import_table(table, lab="a", task="cifar10")
     lite.import_table(long, lab="a", task="cifar10", units={metric: unit})
     assert values(lite, metric) == [stored]
@@ -203,7 +203,7 @@ def test_a_stated_count_is_believed_unless_it_is_not_whole(lite):
     ],
 )
 def test_figures_that_belie_their_header(lite, header, figures, advice):
-    with pytest.raises(NasrepoError, match=f"--unit {advice}"):
+    with pytest.raises(NasrepoError, match="units=.." + advice.replace("=", '": "')):
         load(lite, header, *figures, task="cifar10")
     units = dict([advice.split("=")])
     assert load(lite, header, *figures, task="cifar10", units=units).runs_added == len(figures)

@@ -123,7 +123,7 @@ def test_later_answers_settle_a_diverged_first_one(repo):
 
 def test_an_answer_in_doubt_is_kept_until_its_unit_is_stated(lite):
     answers = [{"valid_accuracy": 0.85, "test_accuracy": 84.7, "params": 3.3}] * 4
-    with pytest.raises(NasrepoError, match=r"0\.85.*84\.7.*3\.3.*--unit params=millions"):
+    with pytest.raises(NasrepoError, match=r"0\.85.*84\.7.*3\.3.*params.: .millions"):
         search(lite, *answers, workers=2)
     assert lite.sql("SELECT count(*) FROM results").item() == 0
     units = {"valid_accuracy": "fraction", "test_accuracy": "percent", "params": "millions"}
@@ -135,7 +135,7 @@ def test_an_answer_in_doubt_is_kept_until_its_unit_is_stated(lite):
 
 def test_a_stated_unit_corrects_the_answers_that_were_guessed(repo):
     answers = {"valid_accuracy": [0.5, 0.83]}, "40.5", "41"
-    with pytest.raises(NasrepoError, match=r"earlier answers were taken for fraction.*--unit"):
+    with pytest.raises(NasrepoError, match=r"earlier answers were taken for fraction.*units="):
         search(repo, *answers, task="mine")
     found = search(repo, *answers, task="mine", units={"valid_accuracy": "percent"})
     assert (found.steps["value"].to_list(), trained()) == ([0.0083, 0.405, 0.41], [1, 2, 3])
@@ -145,7 +145,7 @@ def test_a_stated_unit_corrects_the_answers_that_were_guessed(repo):
 
 def test_a_stated_unit_corrects_earlier_costs_and_an_earlier_statement(lite):
     answers = [{"valid_accuracy": 0.93, "latency@gpu": each} for each in (0.12, 0.02)]
-    with pytest.raises(NasrepoError, match="--unit latency@gpu=s"):
+    with pytest.raises(NasrepoError, match='"latency@gpu": "s"'):
         search(lite, *answers, units={"valid_accuracy": "percent"})
     search(lite, *answers, units={"valid_accuracy": "fraction", "latency@gpu": "s"})
     assert (values(lite), values(lite, "latency@gpu")) == ([0.93, 0.93], [20, 120])
@@ -153,7 +153,7 @@ def test_a_stated_unit_corrects_earlier_costs_and_an_earlier_statement(lite):
 
 
 def test_a_stated_unit_leaves_answers_of_evident_unit_alone(lite):
-    with pytest.raises(NasrepoError, match="--unit"):
+    with pytest.raises(NasrepoError, match="units="):
         search(lite, "0.91", "92.5")
     search(lite, "0.91", "92.5", units={"valid_accuracy": "percent"})
     assert values(lite) == [0.91, 0.925]

@@ -64,13 +64,13 @@ def test_stored_results_warm_start_and_are_never_proposed(lite):
 
 def test_settings_are_taken_from_the_stored_results_but_never_a_test_metric(lite):
     lite.import_table(write("arch,test_accuracy", f"{A},80", f"{B},90"), lab="a", task="cifar10")
-    with pytest.raises(NasrepoError, match=r"Name another with --metric \(test_accuracy\)"):
+    with pytest.raises(NasrepoError, match=r"Name another with `metric=` \(test_accuracy\)"):
         lite.create_search("s")
     assert lite.create_search("s", metric="test_accuracy").spelling == B
     assert lite.tell("s", {A_TWIN: 0.7}).value == 0.9
     with pytest.raises(NasrepoError, match="is a's own, not b's"):
         lite.tell("s", {A: 0.5}, lab="b")
-    with pytest.raises(NasrepoError, match="--lab and --task"):
+    with pytest.raises(NasrepoError, match="`lab=` and `task=`"):
         lite.create_search("t", space="darts")
 
 

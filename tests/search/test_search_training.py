@@ -51,9 +51,9 @@ def test_sizes_of_a_crowd_are_close_to_the_built_ones(name):
     [
         ({"recipe": "nasbench201"}, "no validation figure"),
         ({"metric": "latency@pixel3"}, "first objective must be"),
-        ({"protocol": "digits/1/x"}, "takes no --protocol"),
-        ({"task": None}, "--space and --task"),
-        ({"lab": ()}, "--lab"),
+        ({"protocol": "digits/1/x"}, "takes no `protocol=`"),
+        ({"task": None}, "`space=` and `task=`"),
+        ({"lab": ()}, "`lab=`"),
         ({"max": {"params": 100}}, "meets the limits"),
         ({"oracle": "supernet:none"}, "none"),
         ({"oracle": "training"}, "not an oracle"),

@@ -221,7 +221,7 @@ def test_damaged_files_are_named(task, file, damage, message):
 def test_missing_data_says_where_it_should_be():
     with pytest.raises(NasrepoError, match="needs a browser"):
         load("imagenet16")
-    with pytest.raises(NasrepoError, match=r"could not be fetched.*--data-dir"):
+    with pytest.raises(NasrepoError, match=r"could not be fetched.*data_dir="):
         load("cifar100")
     with pytest.raises(NasrepoError, match="Did you mean 'cifar10'"):
         load("cifar1")

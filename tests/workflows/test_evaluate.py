@@ -79,7 +79,7 @@ def test_score_on(repo):
         ({"train_size": 50, "also": "valid"}, "give the answers away"),
         ({"train_size": 50, "also": "test", "model": "giaug-tree"}, "can borrow"),
         ({"train_size": 50, "plot": "curves.doc"}, "must end in"),
-        ({}, "either --train-size or --split"),
+        ({}, "either `train_size=` or `split=`"),
     ],
 )
 def test_bad_requests(repo, options, cause):

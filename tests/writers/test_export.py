@@ -66,7 +66,7 @@ def test_several_labs_and_spaces(repo, shell, lite):
     repo.import_table(write("arch,params", f"{A},6000"), lab="b", task="t")
     repo.import_table(write("arch,params", f'"{CHAIN}",7000'), lab="b", task="t")
     shell("export all.csv")
-    with pytest.raises(NasrepoError, match=r"several labs \('a', 'b'\).*--only lab=L"):
+    with pytest.raises(NasrepoError, match=r"several labs \('a', 'b'\).*only=..lab"):
         lite.import_table("all.csv", lab="a")
     with pytest.raises(NasrepoError, match="row 4: its space is nasbench101"):
         lite.import_table("all.csv", lab="b", only={"lab": "b"})
@@ -131,7 +131,7 @@ def test_official_strings_and_genotypes(lite):
 @pytest.mark.parametrize(
     ("name", "options", "cause"),
     [
-        ("kept.csv", {}, "--overwrite"),
+        ("kept.csv", {}, "overwrite=True"),
         ("kept.csv", {"overwrite": True, "query": "SELECT gone"}, "no such column"),
         ("kept.csv", {"overwrite": True, "query": "DELETE FROM nr_run"}, "read-only"),
         ("out.csv", {"query": "SELECT 1", "lab": "a"}, "one of these"),

@@ -39,7 +39,9 @@ def test_a_column_that_says_whether_a_run_finished(lite):
 @pytest.mark.parametrize("word", ["TERMINATED", "early_stopped"])
 def test_a_status_that_may_mean_either(lite, word):
     lines = "arch,status,valid_accuracy", f"{A},{word},90", f"{B},ERROR,10"
-    with pytest.raises(NasrepoError, match=f"--only status={word} --column status=ignore"):
+    with pytest.raises(
+        NasrepoError, match=f'only=."status": "{word}"., columns=."status": "ignore"'
+    ):
         load(lite, *lines[:2])
     load(lite, *lines, only={"status": word}, columns={"status": "ignore"})
     assert values(lite) == [0.9]

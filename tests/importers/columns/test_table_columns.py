@@ -57,11 +57,11 @@ def test_tuples_under_a_named_order(lite, text, options, spelling):
         ({"space": None}, "only under a named order"),
         ({}, "only under a named order"),
         ({"tuples": "mine"}, "known: official, naslib"),
-        ({"operations": "none,skip_connect"}, "--edges must list"),
+        ({"operations": "none,skip_connect"}, "`edges=` must list"),
         ({"operations": "none,conv"}, "'conv' is not a nasbench201 operation"),
         ({"operations": "none", "edges": "01,02,12,03,13,23"}, "'1' numbers no operation"),
         ({"operations": "none", "edges": "01,02"}, "has 6 numbers, but a cell has 2"),
-        ({"operations": "none,skip_connect", "edges": "10,20,21,30,31,32"}, "--edges must list"),
+        ({"operations": "none,skip_connect", "edges": "10,20,21,30,31,32"}, "`edges=` must list"),
     ],
 )
 def test_an_order_is_never_guessed(lite, options, cause):
@@ -86,7 +86,7 @@ def test_a_row_for_each_value(lite):
     rows = [f"{A},valid_accuracy,,91", f"{A},Params,M,0.5", f"{A},valid_accuracy,,92", f"{B},,,"]
     assert load(lite, "arch,metric,unit,value", *rows).runs_added == 2
     assert (values(lite), values(lite, "params")) == ([0.91, 0.92], [500_000])
-    with pytest.raises(NasrepoError, match=r"row 2: There is no metric 'speed'.*metric add"):
+    with pytest.raises(NasrepoError, match=r"row 2: There is no metric 'speed'.*add_metric"):
         load(lite, "arch,metric,value", f"{A},speed,1")
 
 

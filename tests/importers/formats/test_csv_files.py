@@ -59,12 +59,12 @@ def test_same_result_as_a_clean_file(lite, content):
         (CLEAN.replace("88.25", "188.25"), "row 3: valid_accuracy '188.25' is out of range"),
         (CLEAN.replace("88.25", "-1"), "row 3: valid_accuracy '-1' is negative"),
         (CLEAN.replace("829306", "-5"), "row 3: params '-5' is negative"),
-        (CLEAN.replace("88.25", "0.8825"), "row 3: .* mixed.*--unit valid_accuracy=percent"),
+        (CLEAN.replace("88.25", "0.8825"), "row 3: .* mixed.*units=.*valid_accuracy.*percent"),
         (
             CLEAN.replace("88.25", "88±1").replace("91.5", "good"),
             "(?s)row 2: .*row 3: .*not a number",
         ),
-        (CLEAN.replace("829306", "0.83"), "not a whole count.*params=millions"),
+        (CLEAN.replace("829306", "0.83"), "not a whole count.*params.*millions"),
         (f'arch,train_time\n{A},"1,234"\n', "thousands separator or a decimal mark"),
         (SEMICOLONS.format("1.234", "5").replace("params", "train_time"), "thousands separator"),
         (f"arch,seed,params\n{A},first,5\n", "seed 'first' is not a whole number"),
@@ -73,7 +73,7 @@ def test_same_result_as_a_clean_file(lite, content):
         (CLEAN + f'{C},"91', "row 4: a quote .* never closed"),
         (f"arch,params\n{CHAIN},5\n", "put quotes around"),
         (gzip.compress(CLEAN.encode())[:-12], "truncated or damaged"),
-        (CLEAN.encode("utf-16"), "--encoding"),
+        (CLEAN.encode("utf-16"), "encoding="),
         (b"\xd0\xcf\x11\xe0....", "an xls .* Save it as CSV"),
     ],
 )

@@ -204,7 +204,7 @@ def test_options_do_not_override_what_a_file_states(lite):
     folder = files.nats_folder()
     with pytest.raises(NasrepoError, match="holds nasbench201 cells"):
         lite.import_table(folder, lab="a", space="nasbench101")
-    with pytest.raises(NasrepoError, match="Leave out --column"):
+    with pytest.raises(NasrepoError, match="Leave out `columns=`"):
         lite.import_table(folder, lab="a", units={"valid_accuracy": "fraction"})
     assert "own epochs" in lite.import_table(folder, lab="a", epochs=50).remarks[0]
     assert set(lite.protocols()["epochs"]) == {12, 200}

@@ -163,7 +163,7 @@ def test_a_bundle_that_contradicts_itself_is_refused(source, part, change, cause
 
 @pytest.mark.parametrize(
     ("options", "cause"),
-    [({"query": "SELECT 1"}, "Leave out --query"), ({"format": "csv"}, "Leave out --format")],
+    [({"query": "SELECT 1"}, "Leave out `query=`"), ({"format": "csv"}, "Leave out `format=`")],
 )
 def test_what_a_bundle_cannot_hold(source, options, cause):
     with pytest.raises(NasrepoError, match=cause):

@@ -115,7 +115,7 @@ def test_a_correction_brings_its_retraction_and_a_coarser_copy_is_no_conflict(li
     old = results(lite, f"{A},1,0.19", f"{B},1,0.82092")
     theirs.pull(lite)
     results(theirs, f"{A},1,0.91", f"{B},1,0.821", replaces=old)
-    with pytest.raises(NasrepoError, match="--accept"):
+    with pytest.raises(NasrepoError, match="accept="):
         lite.pull(theirs)
     lite.pull(theirs, accept="all")
     assert values(lite) == [0.821, 0.91]

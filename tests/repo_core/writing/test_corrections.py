@@ -103,7 +103,7 @@ def test_every_version_of_a_grown_file_is_replaced(lite):
 @pytest.mark.parametrize("edited", [[f"{B},90", f"{C},80"], [f"{A},", f"{B},90"]])
 def test_deleted_results_are_not_kept_silently(repo, edited):
     load(repo, f"{A},99", f"{B},90")
-    with pytest.raises(NasrepoError, match=r"row 2: \|none(.|\n)*--replaces s.csv.*--batch"):
+    with pytest.raises(NasrepoError, match=r"row 2: \|none(.|\n)*replaces=.s.csv.*batch="):
         load(repo, *edited)
     assert values(repo) == [0.9, 0.99]
     load(repo, *edited, replaces="s.csv")

@@ -102,7 +102,7 @@ def one_training(repo, rows):
     repo.import_table(rows, **OPTIONS)
     outcome = Outcome(rows["arch"][0], {"test_accuracy": 0.5})
     protocol = Protocol.of(*OPTIONS.values())
-    return partial(repo.record, repo.space("nasbench101"), "a", protocol, [outcome], "train")
+    return partial(repo._store.record, repo.space("nasbench101"), "a", protocol, [outcome], "train")
 
 
 @pytest.mark.parametrize("prepare", [small_import, small_pull, one_training])
