@@ -13,6 +13,11 @@ from tests.support.samples import DATA, MAPS, synthetic_results
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # the test workers share the cores
 
 
+def missing(what):
+    """Skip a test that lacks something, but never in CI."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(what)
+
+
 @pytest.fixture(autouse=True)
 def own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -24,7 +29,7 @@ def own_folder(tmp_path, monkeypatch):
 def new_postgres_database():
     programs = postgres.server_programs()
     if programs is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("PostgreSQL is not installed")
+        missing("PostgreSQL is not installed")
     with postgres.server(programs) as new_database:
         yield new_database
 
@@ -58,7 +63,7 @@ def filled(repo):
 @pytest.fixture(scope="session")
 def data():
     if not DATA.is_dir():
-        pytest.skip(f"the real benchmark tables are not in {DATA} (set NASREPO_DATA)")
+        missing(f"the real benchmark tables are not in {DATA} (set NASREPO_DATA)")
     return DATA
 
 

@@ -85,7 +85,7 @@ def summary_lines(summary: "ImportSummary", dry_run: bool) -> list[str]:
         "failed runs": f"{summary.failed_runs:,}" if summary.failed_runs else "",
         "rows left out": f"{summary.rows_left_out:,}" if summary.rows_left_out else "",
         "protocols": _flat(summary.protocols[:_NAMES_SHOWN])
-        + ", ..." * (len(summary.protocols) > _NAMES_SHOWN),
+        + (", ..." if len(summary.protocols) > _NAMES_SHOWN else ""),
         "columns left unread": _flat(summary.columns_unread) or "none",
     }
     lines = [f"  {name:<21}{text}" for name, text in facts.items() if text]

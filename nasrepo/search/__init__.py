@@ -1,1 +1,1 @@
-"""Strategies, oracles and the loop that joins them. Internal: programs import `nasrepo`."""
+"""Searches: strategies that propose, oracles that evaluate, and the loop that joins them."""

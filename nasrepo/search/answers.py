@@ -1,4 +1,4 @@
-"""From a script's answer to a run."""
+"""Reading the answer of a user's script or function as a run."""
 
 import re
 from collections.abc import Mapping
@@ -55,8 +55,8 @@ def is_answer_field(metrics: Metrics, name: str) -> bool:
 
 
 @dataclass
-class _Figure:
-    """One field of an answer: a number, or a curve's."""
+class _Entry:
+    """One field of an answer that names a metric. It holds a number or a curve."""
 
     name: str
     metric: Metric
@@ -75,7 +75,7 @@ class _Figure:
 class Read:
     outcome: Outcome
     unit: str | None = None
-    """That of its accuracies, if the script wrote any as bare numbers."""
+    """The unit of its accuracies, if the script wrote any as bare numbers."""
 
 
 @dataclass(frozen=True)
@@ -86,11 +86,11 @@ class AnswerReader:
     metrics: Metrics
     units: Mapping[str, str] = field(default_factory=dict)
     """By metric, as the user stated them."""
-    habit: str | None = None
+    earlier_unit: str | None = None
     """The unit of the script's earlier accuracies."""
     earlier: EarlierUnits = field(default_factory=EarlierUnits)
     is_rereading: bool = False
-    """The answer was stored before `units` were stated, which so yield to its evident unit."""
+    """The answer was stored before `units` were stated. If its unit is evident, that one wins."""
     oracle: str = "command"
     """What messages call the answer's source."""
 
@@ -98,31 +98,31 @@ class AnswerReader:
         """The outcome with the answer's values, or as a failure that keeps the answer.
 
         Raises:
-            UnitError: A figure's unit is in doubt. The answer can be read once it is stated.
+            UnitError: A value's unit is in doubt. The answer can be read once it is stated.
         """
         answer = {normal_name(name): each for name, each in outcome.environment["answer"].items()}
         if "value" in answer:
             answer.setdefault(self.objective, answer.pop("value"))
-        figures = self._figures(answer)
-        stopped = self._stopped(answer, figures)
+        entries = self._entries(answer)
+        stopped = self._stopped(answer, entries)
         try:
             if not stopped:
-                self._require_objective(answer, figures)
-            curves, unit = self._curves(figures)
+                self._require_objective(answer, entries)
+            curves, unit = self._curves(entries)
         except NasrepoError as error:
             if isinstance(error, UnitError) and not stopped:
                 raise
             failure = stopped or f"the {self.oracle}'s answer is unusable: {error}"
             return Read(replace(outcome, failure=failure))
 
-        # Of a whole training's list with another length, the points' epochs are unknown.
+        # If a list has not one item an epoch, its items' epochs are unknown, so it is no curve.
         wanted = None if stopped else self.protocol.epochs
         unplaced = {
-            n for n, f in figures.items() if f.is_curve and wanted not in (None, len(f.items))
+            n for n, f in entries.items() if f.is_curve and wanted not in (None, len(f.items))
         }
-        placed = [f.metric.name for n, f in figures.items() if f.is_curve and n not in unplaced]
-        others = {n: each for n, each in answer.items() if n not in figures or n in unplaced}
-        kept = {"answer": others, AS_WRITTEN: {name: answer[name] for name in figures}}
+        placed = [f.metric.name for n, f in entries.items() if f.is_curve and n not in unplaced]
+        others = {n: each for n, each in answer.items() if n not in entries or n in unplaced}
+        kept = {"answer": others, AS_WRITTEN: {name: answer[name] for name in entries}}
         seed = others.get("seed")
         read = replace(
             outcome,
@@ -133,14 +133,14 @@ class AnswerReader:
             environment=kept,
             written_in={
                 each.metric.name: accuracy_unit_named(each.metric, each.unit)
-                for each in figures.values()
+                for each in entries.values()
                 if each.metric.unit == FRACTION and each.unit and any(each.plain)
             },
         )
         return Read(read, None if stopped else unit)
 
-    def _figures(self, answer: Mapping[str, Any]) -> dict[str, _Figure]:
-        figures = {}
+    def _entries(self, answer: Mapping[str, Any]) -> dict[str, _Entry]:
+        entries = {}
         for name, value in answer.items():
             accuracy = mirrored_accuracy(name, self.metrics)
             metric = self.metrics.find(accuracy or name)
@@ -148,26 +148,26 @@ class AnswerReader:
                 is_curve = isinstance(value, list)
                 items = [_number(each) for each in (value if is_curve else [value])]
                 unit = self.units.get(metric.name)
-                figure = _Figure(name, metric, items, is_curve, bool(accuracy), unit)
+                entry = _Entry(name, metric, items, is_curve, bool(accuracy), unit)
                 if self.is_rereading and unit and metric.unit == FRACTION:
-                    figure.unit = self._accuracies(figure).evident_unit or unit
-                figures[name] = figure
-        return figures
+                    entry.unit = self._accuracies(entry).evident_unit or unit
+                entries[name] = entry
+        return entries
 
-    def _accuracies(self, figure: _Figure) -> Accuracies:
-        accuracies = Accuracies(figure.metric.name, figure.is_error, figure.is_curve)
-        accuracies.add(self.protocol, np.array(figure.plain, float))
+    def _accuracies(self, entry: _Entry) -> Accuracies:
+        accuracies = Accuracies(entry.metric.name, entry.is_error, entry.is_curve)
+        accuracies.add(self.protocol, np.array(entry.plain, float))
         return accuracies
 
-    def _require_objective(self, answer: Mapping[str, Any], figures: dict[str, _Figure]) -> None:
-        found = [each for each in figures.values() if each.metric.name == self.objective]
+    def _require_objective(self, answer: Mapping[str, Any], entries: dict[str, _Entry]) -> None:
+        found = [each for each in entries.values() if each.metric.name == self.objective]
         if not found:
             raise NasrepoError(f"it has no {self.objective}, only {', '.join(answer) or 'braces'}")
         if type(value := found[0].items[-1]) is float and not isfinite(value):
             raise NasrepoError(f"its {found[0].name} is {value}")
 
-    def _stopped(self, answer: Mapping[str, Any], figures: dict[str, _Figure]) -> str | None:
-        """Why it is no whole training under the protocol, if it is not."""
+    def _stopped(self, answer: Mapping[str, Any], entries: dict[str, _Entry]) -> str | None:
+        """Why the answer is not of a whole training under the protocol; None if it is."""
         for name in STATUS_FIELDS:
             status = str(answer.get(name))
             if read_status(status) not in (None, Status.FINISHED):
@@ -183,7 +183,7 @@ class AnswerReader:
             return None
         counts = {name: _number(answer.get(name)) for name in EPOCHS_FIELDS}
         counts = {n: each for n, each in counts.items() if type(each) in (int, float)}
-        lengths = [len(each.items) for each in figures.values() if each.is_curve]
+        lengths = [len(each.items) for each in entries.values() if each.is_curve]
         if not counts and lengths and max(lengths) < wanted:
             return (
                 f"the answer's curve has {max(lengths):,} epochs, not the protocol's {wanted:,}; "
@@ -194,38 +194,38 @@ class AnswerReader:
                 return f"the answer is after {count:g} epochs, not the protocol's {wanted:,}"
         return None
 
-    def _curves(self, figures: dict[str, _Figure]) -> tuple[dict[str, list[float]], str | None]:
+    def _curves(self, entries: dict[str, _Entry]) -> tuple[dict[str, list[float]], str | None]:
         """Each metric's values in its stored unit, and the unit taken for bare accuracies."""
-        unit, doubts = self._settle_accuracies(list(figures.values()))
+        unit, doubts = self._settle_accuracies(list(entries.values()))
         curves = {}
-        for figure in figures.values():
+        for entry in entries.values():
             try:
-                curves[figure.metric.name] = self._stored(figure)
+                curves[entry.metric.name] = self._stored(entry)
             except UnitError as error:
                 doubts.append(str(error))
         if doubts:
             raise UnitError("; and ".join(doubts))
         return curves, unit
 
-    def _settle_accuracies(self, figures: list[_Figure]) -> tuple[str | None, list[str]]:
+    def _settle_accuracies(self, entries: list[_Entry]) -> tuple[str | None, list[str]]:
         """Give the bare accuracies their unit. One script writes them all in the same."""
-        bare = [f for f in figures if f.metric.unit == FRACTION and f.unit is None and any(f.plain)]
-        for figure in bare:
-            for number in figure.plain:
+        bare = [f for f in entries if f.metric.unit == FRACTION and f.unit is None and any(f.plain)]
+        for entry in bare:
+            for number in entry.plain:
                 if not 0 <= number <= 100:
-                    raise NasrepoError(f"its {figure.name} is {number}, which cannot be")
+                    raise NasrepoError(f"its {entry.name} is {number}, which cannot be")
         stated = self.stated_unit
         beside, doubts = list(map(self._accuracies, bare)), []
-        for figure, accuracies in zip(bare, beside, strict=True):
+        for entry, accuracies in zip(bare, beside, strict=True):
             try:
-                figure.unit = accuracies.unit(self.earlier, beside, stated or self.habit)
+                entry.unit = accuracies.unit(self.earlier, beside, stated or self.earlier_unit)
             except UnitError as error:
-                doubts.append(f"its {figure.name} {error}")
+                doubts.append(f"its {entry.name} {error}")
         found = {each.unit: each for each in bare if each.unit}
-        if len(found) > 1 or (found and not stated and self.habit not in (None, *found)):
+        if len(found) > 1 or (found and not stated and self.earlier_unit not in (None, *found)):
             said = [f"its {f.name} is {f.plain[-1]} ({unit})" for unit, f in found.items()]
             if len(found) == 1:
-                said.append(f"its earlier answers were taken for {self.habit}")
+                said.append(f"its earlier answers were taken for {self.earlier_unit}")
             names = [each.metric.name for each in found.values()]
             doubts.append(f"{', but '.join(said)}; {', and '.join(map(accuracy_advice, names))}")
         return stated or next(iter(found), None), doubts
@@ -237,38 +237,38 @@ class AnswerReader:
         units = {accuracy_unit_named(*each) for each in metrics if each[0].unit == FRACTION}
         return units.pop() if len(units) == 1 else None
 
-    def _stored(self, figure: _Figure) -> list[float]:
-        metric, values, largest = figure.metric, [], max(figure.plain, default=0)
-        for item in figure.items:
+    def _stored(self, entry: _Entry) -> list[float]:
+        metric, values, largest = entry.metric, [], max(entry.plain, default=0)
+        for item in entry.items:
             if type(item) is float and not isfinite(item):
                 values.append(item)
                 continue
             try:
                 value = Decimal(str(read_limit(metric, item)))  # text may name its unit: "4.1ms"
             except NasrepoError:
-                raise NasrepoError(f"its {figure.name} is {quote(item)}") from None
+                raise NasrepoError(f"its {entry.name} is {quote(item)}") from None
             is_plain = not isinstance(item, str)
-            if is_plain and figure.unit:
-                value *= require_unit(metric, figure.unit)
-            if metric.unit == FRACTION and is_plain and 1 < value <= 100 and figure.unit != PERCENT:
-                raise UnitError(f"its {figure.name} is {item}; {accuracy_advice(metric.name)}")
+            if is_plain and entry.unit:
+                value *= require_unit(metric, entry.unit)
+            if metric.unit == FRACTION and is_plain and 1 < value <= 100 and entry.unit != PERCENT:
+                raise UnitError(f"its {entry.name} is {item}; {accuracy_advice(metric.name)}")
             if (metric.is_cost and value < 0) or (metric.unit == FRACTION and not 0 <= value <= 1):
-                raise NasrepoError(f"its {figure.name} is {item}, which cannot be")
+                raise NasrepoError(f"its {entry.name} is {item}, which cannot be")
             wrong, cause = impossible_costs(
                 metric,
                 np.array([float(value)]),
                 self.space,
-                is_stated=bool(figure.unit) or not is_plain,
+                is_stated=bool(entry.unit) or not is_plain,
                 largest=largest,
             )
             if wrong.any():
-                raise UnitError(f"its {figure.name}, {item}, {cause}")
-            values.append(float(1 - value if figure.is_error else value))
+                raise UnitError(f"its {entry.name}, {item}, {cause}")
+            values.append(float(1 - value if entry.is_error else value))
         return values
 
 
 def _number(item: Any) -> Any:
-    """A number in quotes carries no unit either. One too large for a float stays text."""
+    """A number, also where it was written in quotes. One too large to store becomes text."""
     if type(item) is int and abs(item) > MAX_INTEGER:
         return "an enormous number"
     return float(item) if isinstance(item, str) and _BARE.fullmatch(item) else item

@@ -16,7 +16,7 @@ from nasrepo.search.strategies import proposals
 from nasrepo.search.strategy_registry import find_strategy
 
 Claim = tuple[str | None, float | None]
-"""Which process has a proposal, and until when."""
+"""The process that holds a proposal, and the time at which its claim expires."""
 
 
 def ask(
@@ -30,9 +30,10 @@ def ask(
     busy: bool = False,
     accepts: Callable[[str], bool] = lambda _: True,
 ) -> pl.DataFrame:
-    """Up to `count` steps, now pending: abandoned ones first, then new ones.
+    """Mark up to `count` steps as pending and return them: abandoned ones first, then new ones.
 
-    If `staged`, a strategy that works in stages gives a whole one, unless the asker is `busy`.
+    If `staged`, a strategy that works in stages gives a whole stage at once, or nothing while the
+    asker is still `busy` with the last.
     """
     searches = problem.store.searches
     given = searches.reclaim(search, count, claim, _is_dead)
@@ -49,8 +50,8 @@ def ask(
         if busy or len(given):
             return given
         count = stage
-    # The strategy thinks without the lock. What another asker took meanwhile is pending, which
-    # is just what the strategy's later proposals assume.
+    # The strategy runs without the write lock. A proposal that another asker took meanwhile is
+    # pending, just as the strategy's later proposals assume.
     offers = proposals(strategy, situation, np.random.default_rng([problem.plan.seed, len(steps)]))
     offers = (each for each in offers if problem.fits(each.spelling) and accepts(each.spelling))
     while batch := list(islice(offers, min(count - len(given), remaining or count))):
@@ -66,7 +67,7 @@ def this_process() -> str:
 
 
 def _name(pid: int) -> str:
-    """Containers may share a host name, and a process number is used again."""
+    """A name that is unique although containers share host names and process ids are reused."""
     try:
         namespace = os.stat("/proc/self/ns/pid").st_ino  # noqa: PTH116
     except OSError:
@@ -77,7 +78,7 @@ def _name(pid: int) -> str:
 
 
 def _is_dead(worker: str) -> bool:
-    """Known at once for a process on this machine. Elsewhere its lease must run out."""
+    """Whether a process on this machine has ended. For others, only their lease can tell."""
     machine, pid, started = worker.rsplit(" ", 2)
     if machine != this_process().rsplit(" ", 2)[0]:
         return False

@@ -14,7 +14,7 @@ from nasrepo.search.dataset_search import look_up
 from nasrepo.search.pareto import hypervolume
 from nasrepo.search.problem import Problem
 
-_MARKS = 4
+_CHECKPOINTS = 4
 _MOST_SEEDS = 100_000
 
 
@@ -44,7 +44,7 @@ def compare(
 
 
 def best_so_far(points: Array, everything: Array) -> tuple[Array, float]:
-    """After each of the points, and at best."""
+    """The best value or hypervolume after each of the points, and the best that is possible."""
     if points.shape[1] == 1:
         return np.maximum.accumulate(points[:, 0]), everything.max()
     worst = np.nanmin(everything, axis=0)
@@ -62,9 +62,9 @@ def averaged(rows: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def at_marks(means: pl.DataFrame) -> pl.DataFrame:
+def at_quarters(means: pl.DataFrame) -> pl.DataFrame:
     """The rows after each quarter of the budget."""
     last = means["queries"][-1]
     return means.filter(
-        pl.col("queries").is_in([last * at // _MARKS for at in range(1, _MARKS + 1)])
+        pl.col("queries").is_in([last * at // _CHECKPOINTS for at in range(1, _CHECKPOINTS + 1)])
     )

@@ -22,7 +22,10 @@ def look_up(
     steps: pl.DataFrame | None = None,
     save: Callable[[pl.DataFrame], pl.DataFrame] | None = None,
 ) -> pl.DataFrame:
-    """Go on from `steps`. Each batch depends only on the seed and on the steps before it."""
+    """Continue the search from `steps`, and return all its steps.
+
+    Each batch depends only on the seed and on the steps before it.
+    """
     strategy, table = find_strategy(problem.plan.strategy), problem.pool.table
     assert table is not None
     steps = new_steps([], 0) if steps is None else steps

@@ -52,7 +52,7 @@ class Driver:
         if self._failed and "told" not in steps["status"]:
             raise self._give_up() from self._oracle.last_error
         if len(steps) < budget:
-            cause = self._problem.exhaustion() or "No untried architecture is left"
+            cause = self._problem.why_none_is_left() or "No untried architecture is left"
             note(f"{cause}, so the search ends after {len(steps):,} queries.")
         if elsewhere := (steps["status"] == "pending").sum():
             note(f"{elsewhere:,} proposals are still with other workers.")
@@ -102,7 +102,7 @@ class Driver:
                 self._record(step, outcome)
 
     def _record(self, step: Step, answered: Outcome) -> bool:
-        """Whether it could be stored."""
+        """Store an answer, and return False if it must wait because its unit is in doubt."""
         job, objective = self._job(step), self._search.plan.objectives[0]
         if (outcome := self._recorder.record(job, answered)) is None:
             self._doubtful[job] = step, answered
@@ -120,7 +120,7 @@ class Driver:
         return True
 
     def _give_up(self) -> OracleError:
-        """The fault is probably not the architectures', so each gets a second chance."""
+        """The error that stops the search. The failed steps get a second try when it resumes."""
         self._searches.offer_again(
             self._search, [step["step"] for step, _ in self._failed if not step["failure"]]
         )
@@ -132,7 +132,7 @@ class Driver:
 
     @contextmanager
     def _holding_claims(self) -> Iterator[None]:
-        """Renew our lease, which is how drivers on other machines know that we live."""
+        """Keep renewing our lease, which tells drivers on other machines that we still run."""
         ended = threading.Event()
 
         def renew() -> None:

@@ -13,7 +13,7 @@ from nasrepo.repo_core.outcomes import Outcome
 @dataclass(frozen=True)
 class Job:
     uuid: str
-    """The same whenever this evaluation is offered again."""
+    """It stays the same when this evaluation is offered again after a crash."""
     step: int
     spelling: str
     key: str
@@ -40,7 +40,7 @@ class Oracle(Protocol):
     """What the user's code last raised in this process."""
 
     def __call__(self, job: Job) -> Outcome:
-        """The same job again gives the outcome that was kept, until it is forgotten."""
+        """Evaluate a job. Until `forget`, the same job again gives the outcome kept on disk."""
 
     def forget(self, job: Job) -> None: ...
 

@@ -1,4 +1,4 @@
-"""From what a user asks for to a Plan. Every mistake is found here, before a query is spent."""
+"""Checking a user's request and making it a Plan, so that no mistake costs a query."""
 
 from collections.abc import Sequence
 from dataclasses import replace

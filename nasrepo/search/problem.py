@@ -1,4 +1,4 @@
-"""A plan made ready to work on: its pool, its objectives and its models."""
+"""A search's plan, loaded with its pool of architectures, its objectives and its models."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -26,7 +26,7 @@ from nasrepo.search.strategies.base import Objective, Situation
 
 @dataclass(frozen=True)
 class StoredValues:
-    """A metric's figures in the repository, as a Measure."""
+    """A metric's stored values, as a Measure."""
 
     rows: pl.DataFrame
 
@@ -76,19 +76,19 @@ class Problem:
         return rows, set(everything["key"])
 
     def labelled(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """With the dataset's labels as their `value`."""
+        """The rows, with the dataset's labels as their `value`."""
         assert self.dataset is not None
         by = "spelling" if self.dataset.per == "spelling" else "key"
         labels = self.dataset.rows.filter(pl.col(by).is_in(rows[by].to_list()))
         return rows.with_columns(value=pl.col(by).replace_strict(labels[by], labels["label"]))
 
     def fits(self, spelling: str) -> bool:
-        """Whether a spelling that an estimated size let through does meet that limit."""
+        """Whether a spelling's exact sizes meet the limits. Strategies use estimates of them."""
         built = [limit for limit in self.limits if isinstance(limit.measure, Built)]
         return not excess(built, [spelling])[0]
 
-    def exhaustion(self) -> str | None:
-        """Why no proposal is left, if a limit that needs stored figures may be the cause."""
+    def why_none_is_left(self) -> str | None:
+        """Why no proposal is left, if a limit that needs stored values may be the cause."""
         stored = [limit.metric for limit in self.limits if isinstance(limit.measure, StoredValues)]
         if not stored or self.dataset:
             return None
@@ -110,7 +110,7 @@ class Problem:
         )
 
     def points(self, rows: pl.DataFrame) -> Array:
-        """[row, objective], signed so that higher is better."""
+        """The objectives' values, by row and objective, signed so that higher is better."""
         figures = self.with_objectives(rows, exact=False).select("value", *self._measures)
         return figures.to_numpy().reshape(len(rows), len(self.signs)) * self.signs
 
@@ -137,7 +137,7 @@ class Problem:
         )
 
     def _measure(self, metric: Metric) -> Measure:
-        """Sizes and hardware figures are measured apart, so any protocol of the task will do."""
+        """Where a metric's values come from. Costs may come from any protocol of the task."""
         if metric.name in self.computed and not self.dataset:
             return self.computed[metric.name]
         protocols = self.plan.protocols
@@ -156,7 +156,7 @@ class Problem:
     def _with_own_costs(
         self, metric: Metric, protocols: Sequence[str], rows: pl.DataFrame
     ) -> pl.DataFrame:
-        """Labs count and time in their own ways, so the searching lab's figures come first."""
+        """Labs count and time in their own ways, so the searching lab's values come first."""
         labs = [str(self.plan.lab)]
         own = self.store.metric_values(self.space, metric, protocols, labs=labs, pooled=False)
         both = rows.join(own, on="spelling")
@@ -179,7 +179,7 @@ class Problem:
         return measure
 
     def _table(self) -> pl.DataFrame | None:
-        """The candidates, where they can be listed: of each, the twin that costs least."""
+        """The cheapest twin of each allowed architecture; None if they are too many to list."""
         rows = self._spellings()
         if rows is None:
             return None
@@ -218,10 +218,11 @@ class Problem:
             spellings = next(self.space.shuffled(np.random.default_rng(0), 1000))
         else:
             spellings = listed["spelling"].to_list()
+        among = "of a sample " if listed is None else ""
         least = [np.fmin.reduce(each.measure(spellings)) for each in self.limits]
         figures = "; ".join(
             f"{limit.metric} at most {limit.bound:g}, where the least "
-            f"{'of a sample ' * (listed is None)}is {'unmeasured' if np.isnan(low) else f'{low:g}'}"
+            f"{among}is {'unmeasured' if np.isnan(low) else f'{low:g}'}"
             for limit, low in zip(self.limits, least, strict=True)
         )
         return NasrepoError(f"No architecture was found that meets the limits ({figures}).")

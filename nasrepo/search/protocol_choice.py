@@ -17,7 +17,7 @@ Rows = list[dict[str, Any]]
 
 
 def stated_plan(store: Store, request: Request) -> tuple[Plan, Protocol]:
-    """For a script, whose recipe nobody can see: like an import, it gets the protocol as stated."""
+    """The plan for a user's own code. Its recipe is unknown, so the protocol is taken as stated."""
     if request.selection.protocol:
         return selected_plan(store, request)
     protocol, fits = _stated(request), _fitting(store, request)
@@ -31,7 +31,7 @@ def stated_plan(store: Store, request: Request) -> tuple[Plan, Protocol]:
 
 
 def selected_plan(store: Store, request: Request) -> tuple[Plan, Protocol]:
-    """What is left out is taken from the stored results that fit, if there are any."""
+    """The plan for a selection. What that leaves out is taken from the stored results that fit."""
     labs, named, fits = request.labs, listed(request.selection.protocol), _fitting(store, request)
     if labs and not named and None in (request.selection.epochs, request.selection.recipe):
         fits = [row for row in fits if row["lab"] in labs]  # never guessed from another lab's work
@@ -57,6 +57,7 @@ def selected_plan(store: Store, request: Request) -> tuple[Plan, Protocol]:
 
 
 def require_open_to(protocol: Protocol, lab: str | None) -> None:
+    """Refuse to store a lab's results under a protocol that belongs to another lab."""
     if protocol.owner not in (None, lab):
         raise NasrepoError(f"The protocol {protocol.name} is {protocol.owner}'s own, not {lab}'s.")
 

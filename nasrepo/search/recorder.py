@@ -30,7 +30,7 @@ class Recorder:
         return job.kept(_KEPT)
 
     def record(self, job: Job, outcome: Outcome) -> Outcome | None:
-        """The outcome as it is stored; None if it has to wait."""
+        """Store an outcome and return it as stored, or return None if its unit is in doubt."""
         unit = None
         if outcome.environment.get("answer") is not None:
             try:
@@ -52,7 +52,7 @@ class Recorder:
         return outcome
 
     def follow_stated_units(self) -> None:
-        """Correct the search's stored answers that the units which the user stated change."""
+        """Read the search's stored answers again in the units that the user has now stated."""
         if not self._search.plan.units:
             return
         reader, corrected = replace(self._reader(), is_rereading=True), 0

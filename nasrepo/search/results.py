@@ -80,14 +80,14 @@ def search_result(problem: Problem, search: Search, steps: pl.DataFrame) -> Sear
     if problem.dataset:
         out_of = len(problem.dataset.rows)
         rank = 1 + int((problem.dataset.signed_labels > problem.signs[0] * value).sum())
-    test = _test_figure(problem, key)
+    test = _test_result(problem, key)
     return SearchResult(
         search.name, problem.metrics[0].name, shown, best, spelling, key, value, *test, rank, out_of
     )
 
 
 def _over_limits(problem: Problem, known: pl.DataFrame, points: Array) -> list[str]:
-    """Those on the front whose size was underestimated."""
+    """The spellings on the front whose exact size is over a limit."""
     return [each for each in known[front(points)]["spelling"] if not problem.fits(each)]
 
 
@@ -101,8 +101,8 @@ def show_progress(problem: Problem, steps: pl.DataFrame, done: int, budget: int)
     problem.progress(f"Searching: {done:,} of {budget:,} done{best}", done, budget)
 
 
-def _test_figure(problem: Problem, key: str) -> tuple[float | None, str | None]:
-    """From the search's protocol if it has one; NAS-Bench-201 tests CIFAR-10 under another."""
+def _test_result(problem: Problem, key: str) -> tuple[float | None, str | None]:
+    """A test result and its protocol, which may not be the search's, as in NAS-Bench-201."""
     store, name = problem.store, problem.metrics[0].name
     metric = store.known_metrics().find(name.replace("valid", "test"))
     if metric and metric.name != name:

@@ -45,7 +45,7 @@ class Command(Oracle):
     def of(
         cls, line: str, facts: Mapping[str, Any], timeout: float | None, metrics: Metrics
     ) -> "Command":
-        """No message repeats the line, whose arguments may hold a token."""
+        """Parse a command line. No message repeats it, as its arguments may hold a token."""
         try:
             arguments = [os.path.expanduser(each) for each in shlex.split(line)]  # noqa: PTH111
         except ValueError as error:
@@ -87,7 +87,7 @@ class Command(Oracle):
         )
 
     def _public(self, fields: dict[str, Any]) -> dict[str, Any]:
-        """A script may echo its arguments, and every lab on a server reads what is stored."""
+        """The fields without secrets: a script may echo its arguments, and other labs read them."""
         return {
             name: each if self.metrics.find(normal_name(name)) else self._without_private(each)
             for name, each in fields.items()

@@ -24,7 +24,7 @@ R = TypeVar("R")
 
 
 class WorkerDiedError(NasrepoError):
-    """One job took down every worker that it was given to."""
+    """Every worker that was given this job died."""
 
     def __init__(self) -> None:
         super().__init__(f"its worker died {_ATTEMPTS} times, perhaps for lack of memory")
@@ -77,7 +77,7 @@ def keep_busy(
 
 
 def visible_gpus() -> list[str]:
-    """Found without torch, which would start CUDA in this process."""
+    """The GPUs' ids. They are found without torch, which would start CUDA in this process."""
     if (named := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
         return [name for name in named.split(",") if name not in ("", "-1")]
     if shutil.which("nvidia-smi") is None:
@@ -97,7 +97,7 @@ def _run_here(function: Callable[..., Any], *arguments: Any) -> Future[Any]:
 
 
 def _in_processes(count: int) -> Iterator[Workers]:
-    """A pool for each worker, since one death breaks a whole pool."""
+    """Local workers. Each has a pool of its own, since one process's death breaks a pool."""
     import loky
 
     gpus, closed = visible_gpus(), threading.Event()

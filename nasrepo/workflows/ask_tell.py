@@ -57,14 +57,14 @@ def ask(store: Store, name: str, count: int, expire: str | float | None) -> pl.D
     require_at_least(1, count=count)
     if count > MAX_COUNT:
         raise NasrepoError(f"{count:,} proposals were asked for, but the limit is {MAX_COUNT:,}.")
-    search = _of_our_own(store, name)
+    search = _answered_by_user(store, name)
     plan = search.plan
     expiry, problem = read_duration(expire) or plan.expiry, prepare(store, plan)
     given = asking.ask(problem, search, count, plan.budget, (None, expiry and time.time() + expiry))
     if len(given) < count:
         spent = len(store.searches.steps(search)) >= (plan.budget or float("inf"))
         cause = f"has spent its budget of {plan.budget:,}" if spent else "has nothing untried left"
-        cause = (not spent and problem.exhaustion()) or f"The search {quote(name)} {cause}"
+        cause = (not spent and problem.why_none_is_left()) or f"The search {quote(name)} {cause}"
         if given.is_empty():
             raise NasrepoError(f"{cause}.")
         note(f"{cause}, so there are only {len(given):,} proposals.")
@@ -80,7 +80,7 @@ def tell(
     replaces: Sequence[str],
     dry_run: bool,
 ) -> SearchResult:
-    search = _of_our_own(store, name)
+    search = _answered_by_user(store, name)
     plan, protocol, objective = search.plan, search.protocol, search.plan.objectives[0]
     assert protocol is not None
     if (lab := lab or plan.lab) is None:
@@ -108,7 +108,7 @@ def tell(
 
 
 def cancel(store: Store, name: str, steps: int | Sequence[int], again: bool) -> pl.DataFrame:
-    search, searches = _of_our_own(store, name), store.searches
+    search, searches = _answered_by_user(store, name), store.searches
     pending = searches.steps(search).filter(status="pending")
     for step in set(listed(steps)) - set(pending["step"]):
         raise NotFoundError(f"The search {quote(name)} has no pending step {step}.")
@@ -120,7 +120,7 @@ def cancel(store: Store, name: str, steps: int | Sequence[int], again: bool) -> 
     return pending.filter(pl.col("step").is_in(chosen)).select(_ASKED)
 
 
-def _of_our_own(store: Store, name: str) -> Search:
+def _answered_by_user(store: Store, name: str) -> Search:
     search = store.searches.get(name)
     if search.plan.dataset is not None:
         raise NasrepoError(

@@ -1,4 +1,4 @@
-"""From the repository to the audit's findings."""
+"""Running the audit's checks on a repository."""
 
 from collections.abc import Iterator, Sequence
 

@@ -1,4 +1,4 @@
-"""From the repository to files."""
+"""Exporting rows, architectures and bundles to files."""
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial

@@ -1,4 +1,4 @@
-"""From files to the repository."""
+"""Importing tables and benchmarks' own files."""
 
 import os
 from collections.abc import Iterator, Mapping, Sequence

@@ -64,7 +64,7 @@ def _issuing(
     file: str | os.PathLike[str] | None,
     existing: bool,
 ) -> Iterator[tuple[Issued, str | None]]:
-    """The password to set. A drawn one is on disk first, and goes again if it is not set."""
+    """Yield the password to set. A drawn one is saved first, and deleted if setting it fails."""
     url = logins.address(store, login)
     if existing + (password is not None) + (file is not None) > 1:
         raise NasrepoError(

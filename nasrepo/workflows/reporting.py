@@ -1,4 +1,4 @@
-"""From the repository to the report."""
+"""Gathering the contents of the report, and writing it."""
 
 import json
 import os
@@ -118,7 +118,7 @@ def _origins(steps: pl.DataFrame) -> list[str | None]:
 def _predictors(
     datasets: Sequence[Dataset], ranked: Sequence[Board], models: Sequence[str], progress: Progress
 ) -> Iterator[Chart]:
-    """No evaluation is stored, so make a short one: on the largest datasets, or the first board."""
+    """Charts of a short evaluation on the largest datasets, or else on the first leaderboard."""
     usable = [each for each in datasets if _is_learnable(each)]
     if not usable:
         usable = [each for each in map(_as_dataset, ranked[:1]) if _is_learnable(each)]

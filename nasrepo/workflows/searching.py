@@ -118,7 +118,7 @@ def compare(
         from nasrepo.reports.search_plot import plot_regrets
 
         plot_regrets(dataset.name, comparison.averaged(rows), problem.metrics, plot)
-    return rows if per_query else comparison.at_marks(comparison.averaged(rows))
+    return rows if per_query else comparison.at_quarters(comparison.averaged(rows))
 
 
 def prepare(store: Store, plan: Plan, dataset: Dataset | None = None) -> Problem:

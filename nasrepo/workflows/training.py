@@ -151,7 +151,7 @@ def _make_runs(
 def _from_workers(
     labeller: "Labeller", runs: Sequence["Run"], pool: Workers, progress: Progress
 ) -> Iterator[Outcome | None]:
-    """None now and then, while nothing ends. A job has several runs, so that they share a GPU."""
+    """Yield outcomes, and None now and then. A job has several runs, so that they share a GPU."""
     size = min(-(-len(runs) // pool.count), _RUNS_A_JOB) or 1
     waiting = [list(runs[at : at + size]) for at in range(0, len(runs), size)][::-1]
     running: list[Run] = []

@@ -63,3 +63,10 @@ def test_bad_requests_cost_no_training(options, message):
     with pytest.raises(NasrepoError, match=message):
         nasrepo.open().search("s", budget=1, **{"oracle": "train", **TINY} | options)
     assert not list(cache().glob("checkpoints/*"))
+
+
+def test_a_search_trains_on_the_named_device(lite):
+    lite.search("s", oracle="train", budget=1, device="cpu", eager=True, **TINY)
+    assert lite.search_status("s").steps["status"].to_list() == ["told"]
+    with pytest.raises(NasrepoError, match="cuda:99"):
+        lite.search("t", oracle="train", budget=1, device="cuda:99", **TINY)
