@@ -245,6 +245,7 @@ def test_downloads_are_checked_and_unpacked_once(task, packing, monkeypatch):
         with pytest.raises(NasrepoError, match="but the published one is 0000"):
             load(task, "bad")
         assert not Path("bad", known.source.folder).exists()
+        assert not list(Path("bad").glob(f"{archive.name}*"))
         publish(hashlib.md5(archive.read_bytes()).hexdigest())
         assert load(task).fingerprint == expected
     finally:

@@ -1,6 +1,5 @@
 """Finding, fetching, checking and unpacking a task's files."""
 
-import hashlib
 import shutil
 import tarfile
 import tempfile
@@ -9,14 +8,13 @@ import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from http.client import HTTPException
 from pathlib import Path
 
 from filelock import FileLock
 
 from nasrepo.repo_core.errors import NasrepoError, quote
 from nasrepo.repo_core.files.atomic import move_into_place
-from nasrepo.repo_core.files.fetching import receive
+from nasrepo.repo_core.files.fetching import Checksum, fetch_checked, file_checksum
 from nasrepo.repo_core.progress import Progress
 
 # How readers fail on a damaged file.
@@ -97,31 +95,25 @@ def _unpack_tar(path: Path, folder: Path) -> None:
 
 
 def _fetched(source: Source, name: str, root: Path, progress: Progress) -> Path:
-    path, address = root / name, source.address + name
-    part, version = root / f"{name}.part", root / f"{name}.part.version"
-    if not path.exists():
-        try:
-            receive(address, part, version, progress)
-        except (OSError, HTTPException, ValueError) as error:
-            raise NasrepoError(
-                f"{address} could not be fetched ({getattr(error, 'reason', None) or error}). "
-                f"Run the same command to go on, save the file in {root} yourself, or name the "
-                "folder that has it with --data-dir."
-            ) from None
-        move_into_place(part, path)
-        version.unlink(missing_ok=True)
+    """Download one of the task's files into `root` unless it is there, and check it."""
     published = source.downloads[name]
-    if published and (found := md5(path)) != published:
-        raise NasrepoError(
-            f"{path} has the MD5 {found}, but the published one is {published}. "
-            "Delete it, and try again."
+    with reading(root / name) as path:
+        fetch_checked(
+            source.address + name,
+            path,
+            Checksum("MD5", published) if published else None,
+            progress,
+            if_unreachable=(
+                f"save the file in {root} yourself, or name the folder that has it with --data-dir"
+            ),
+            if_wrong="Delete it, and try again.",
         )
     return path
 
 
 def md5(path: Path) -> str:
-    with reading(path), path.open("rb") as file:
-        return hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False)).hexdigest()
+    with reading(path):
+        return file_checksum(path, "MD5")
 
 
 @contextmanager
