@@ -17,7 +17,7 @@ from nasrepo.importers.native import (
     nats,
     nds,
     nni,
-    pickles,
+    pickle_files,
     pinat,
     suite_zero,
     tfrecord,
@@ -26,6 +26,7 @@ from nasrepo.importers.native.base import File, Format, Reader
 from nasrepo.importers.native.recording import Recording
 from nasrepo.importers.settings import ImportSettings
 from nasrepo.repo_core.errors import NasrepoError
+from nasrepo.repo_core.files.pickles import unpickle
 from nasrepo.repo_core.metrics import Metrics
 from nasrepo.repo_core.progress import Progress
 from nasrepo.repo_core.protocols import checked_name, task_name
@@ -88,9 +89,9 @@ def recognise(name: str, settings: ImportSettings, companions: Sequence[Path]) -
         for each in FORMATS:
             if readers := list(each.readers(file)):
                 return readers
-        if pickles.PICKLE.match(file.head) and len(file.head) < _HEAD_BYTES:
-            pickles.unpickle(file.head)  # damage may be why its layout is not known
-    if pickles.PICKLE.match(file.head):
+        if pickle_files.PICKLE.match(file.head) and len(file.head) < _HEAD_BYTES:
+            unpickle(file.head)  # damage may be why its layout is not known
+    if pickle_files.PICKLE.match(file.head):
         raise file.error("this pickle has no layout of NAS-Bench-201, NATS-Bench, NASLib or HAAP")
     if file.path.is_dir():
         raise NasrepoError(
@@ -102,7 +103,7 @@ def recognise(name: str, settings: ImportSettings, companions: Sequence[Path]) -
 
 def _head(file: File) -> bytes:
     with file.path.open("rb") as stream:
-        if not pickles.BZIP2.match(stream.peek()):
+        if not pickle_files.BZIP2.match(stream.peek()):
             return stream.read(_HEAD_BYTES)
         try:
             return bz2.BZ2File(stream).read(_HEAD_BYTES)

@@ -2,19 +2,19 @@
 
 from collections.abc import Iterator
 
-from nasrepo.importers.native import pickles
+from nasrepo.importers.native import pickle_files
 from nasrepo.importers.native.base import File, Reader, Run
 from nasrepo.importers.native.spellings import NASBENCH101_CITATION, module_cell, nasbench101_setup
 
 
 def readers(file: File) -> Iterator[Reader]:
-    if pickles.holds(file, b"fixed_metrics", b"final_test_accuracy"):
+    if pickle_files.holds(file, b"fixed_metrics", b"final_test_accuracy"):
         name, citation = "HAAP extract", NASBENCH101_CITATION
         yield Reader(file, name, "nasbench101", _rows, citation, summary="mean", n_runs=3)
 
 
 def _rows(file: File) -> Iterator[Run]:
-    for _, entry in file.entries(pickles.load(file)):
+    for _, entry in file.entries(pickle_files.load(file)):
         values = {
             "test_accuracy": entry["final_test_accuracy"],
             "train_time": entry["final_training_time"],

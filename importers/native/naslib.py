@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any
 
-from nasrepo.importers.native import pickles, spellings
+from nasrepo.importers.native import pickle_files, spellings
 from nasrepo.importers.native.base import File, Reader, Run
 from nasrepo.importers.native.checked_numbers import (
     epoch_count,
@@ -26,13 +26,13 @@ LEAKED = (
 def readers(file: File) -> Iterator[Reader]:
     # NASLib does not say which seeds its one curve a cell stands for.
     summarised = partial(Reader, file, summary="naslib", n_runs=None)
-    if pickles.holds(file, b"module_adjacency", b"final_validation_accuracy"):
+    if pickle_files.holds(file, b"module_adjacency", b"final_validation_accuracy"):
         citation = spellings.NASBENCH101_CITATION
         yield Reader(file, "NASLib's NAS-Bench-101 pickle", "nasbench101", _nasbench101, citation)
-    elif pickles.holds(file, b"eval_acc1es", b"cost_info"):
+    elif pickle_files.holds(file, b"eval_acc1es", b"cost_info"):
         citation = spellings.NASBENCH201_CITATION
         yield summarised("NASLib's NAS-Bench-201 pickle", "nasbench201", _nasbench201, citation)
-    elif pickles.holds(file, b"val_accuracies"):
+    elif pickle_files.holds(file, b"val_accuracies"):
         citation = spellings.NASBENCH301_CITATION
         yield summarised("NASLib's NAS-Bench-301 pickle", "darts", _nasbench301, citation)
 
@@ -49,7 +49,7 @@ def evaluation_role(file: File, dataset: str) -> str:
 
 
 def _nasbench101(file: File) -> Iterator[Run]:
-    for module_hash, (fixed, computed) in file.entries(pickles.load(file)):
+    for module_hash, (fixed, computed) in file.entries(pickle_files.load(file)):
         cell, aliases = spellings.module_cell(fixed), {"module_hash": text(module_hash)}
         for budget, repeats in computed.items():
             setup, epochs = spellings.nasbench101_setup(epoch_count(budget)), epoch_count(budget)
@@ -63,7 +63,7 @@ def _nasbench101(file: File) -> Iterator[Run]:
 
 
 def _nasbench201(file: File) -> Iterator[Run]:
-    for cell, datasets in file.entries(pickles.load(file)):
+    for cell, datasets in file.entries(pickle_files.load(file)):
         for dataset, result in datasets.items():
             setup, role = spellings.nasbench201_setup(dataset, 200), evaluation_role(file, dataset)
             curves = {
@@ -83,7 +83,7 @@ def _nasbench201(file: File) -> Iterator[Run]:
 
 
 def _nasbench301(file: File) -> Iterator[Run]:
-    for compact, result in file.entries(pickles.load(file)):
+    for compact, result in file.entries(pickle_files.load(file)):
         curves = {
             "valid_accuracy": series(result["val_accuracies"]) / 100,
             "train_loss": series(result["train_losses"]),

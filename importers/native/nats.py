@@ -18,7 +18,7 @@ from typing import Any
 
 import numpy as np
 
-from nasrepo.importers.native import pickles
+from nasrepo.importers.native import pickle_files
 from nasrepo.importers.native.base import File, Reader, Run
 from nasrepo.importers.native.checked_numbers import (
     epoch_count,
@@ -31,6 +31,7 @@ from nasrepo.importers.native.checked_numbers import (
 )
 from nasrepo.importers.native.memory import require_memory
 from nasrepo.importers.native.spellings import NASBENCH201_CITATION, nasbench201_setup
+from nasrepo.repo_core.files.pickles import scan_pickle, unpickle
 from nasrepo.repo_core.graph_batches import Array
 
 MAX_MEMBER = 16 << 20
@@ -68,9 +69,9 @@ def readers(file: File) -> Iterator[Reader]:
     elif file.head[257:265].startswith((b"ustar\0", b"ustar  \0")):
         yield reader("NATS-Bench tar", rows=_tar)
     elif (
-        pickles.holds(file, b"meta_archs")
-        or pickles.holds(file, b"all_results")
-        or pickles.holds(file, _TORCH_MAGIC.to_bytes(10, "little"))
+        pickle_files.holds(file, b"meta_archs")
+        or pickle_files.holds(file, b"all_results")
+        or pickle_files.holds(file, _TORCH_MAGIC.to_bytes(10, "little"))
         or (file.head.startswith(b"PK") and b"/data.pkl" in file.head[:300])
     ):
         yield reader("NAS-Bench-201 or NATS-Bench file", rows=_single_file)
@@ -78,11 +79,13 @@ def readers(file: File) -> Iterator[Reader]:
 
 def _single_file(file: File) -> Iterator[Run]:
     file.progress("Loading", 0, 1)
-    content = _torch_zip(file) if file.head[:2] == b"PK" else pickles.content(file, _USE_THE_FOLDER)
-    data, end = pickles.unpickle(content)
+    content = (
+        _torch_zip(file) if file.head[:2] == b"PK" else pickle_files.content(file, _USE_THE_FOLDER)
+    )
+    data, end = unpickle(content)
     if data == _TORCH_MAGIC:  # then come a version, facts about the system, and the data
         for _ in range(3):
-            data, end = pickles.unpickle(content, end)
+            data, end = unpickle(content, end)
     del content
     if "meta_archs" not in data:
         yield from _cell(file, data)
@@ -98,7 +101,7 @@ def _torch_zip(file: File) -> bytes:
     try:
         with zipfile.ZipFile(file.path) as archive:
             (member,) = (each for each in archive.infolist() if each.filename.endswith("/data.pkl"))
-            require_memory(file, pickles.GROWTH * member.file_size, _USE_THE_FOLDER)
+            require_memory(file, pickle_files.GROWTH * member.file_size, _USE_THE_FOLDER)
             return archive.read(member)
     except (zipfile.BadZipFile, zlib.error, RuntimeError) as error:
         raise file.error(f"it is damaged or cut short ({error})") from None
@@ -149,7 +152,7 @@ def _members(file: File, packed: Iterator[tuple[str, bytes]]) -> Iterator[Run]:
     pending: deque[tuple[str, Future[Callable[[], Any]]]] = deque()
 
     def unpack(data: bytes) -> Callable[[], Any]:
-        return pickles.scanned(pickles.inflate(io.BytesIO(data), MAX_MEMBER))[0]
+        return scan_pickle(pickle_files.inflate(io.BytesIO(data), MAX_MEMBER))[0]
 
     def oldest() -> Iterator[Run]:
         file.place, load = pending.popleft()

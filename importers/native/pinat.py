@@ -6,10 +6,11 @@ from tokenize import TokenError
 
 from numpy.lib import format as npy
 
-from nasrepo.importers.native import pickles
+from nasrepo.importers.native import pickle_files
 from nasrepo.importers.native.base import File, Reader, Run
 from nasrepo.importers.native.checked_numbers import percent, text, whole
 from nasrepo.importers.native.spellings import NASBENCH201_CITATION, nasbench201_setup
+from nasrepo.repo_core.files.pickles import unpickle
 from nasrepo.repo_core.metrics import FRACTION
 from nasrepo.repo_core.spaces.nasbench201 import EDGES, OPERATIONS, spell_genes
 
@@ -38,7 +39,7 @@ def readers(file: File) -> Iterator[Reader]:
 
 
 def _rows(file: File) -> Iterator[Run]:
-    content = pickles.content(file)
+    content = pickle_files.content(file)
     stream, file.place = io.BytesIO(content), "in its header"
     try:
         if npy.read_magic(stream) != (1, 0) or not npy.read_array_header_1_0(stream)[2].hasobject:
@@ -46,7 +47,7 @@ def _rows(file: File) -> Iterator[Run]:
     except (SyntaxError, TokenError):
         raise file.error("it is damaged") from None
     file.place = "after its header"
-    (entries,), _ = pickles.unpickle(content, stream.tell())
+    (entries,), _ = unpickle(content, stream.tell())
     for index, entry in file.entries(entries):
         genes = [whole(each, "an operation", 0, len(OPERATIONS) - 1) for each in entry["operation"]]
         whole(len(genes), "the number of operations", len(EDGES), len(EDGES))

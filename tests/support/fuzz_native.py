@@ -12,7 +12,7 @@ if __name__ == "__main__":
     import atheris
 
     with atheris.instrument_imports(
-        include=["nasrepo.importers"], exclude=["nasrepo.importers.native.pickle_scan"]
+        include=["nasrepo.importers", "nasrepo.repo_core.files.pickles"]
     ):
         import nasrepo.importers.native  # noqa: F401
 

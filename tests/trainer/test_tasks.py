@@ -190,6 +190,11 @@ def test_colour_jitter_keeps_middling_draws_and_turns_red_to_green():
     assert turned.flatten().tolist() == pytest.approx([0, 200, 0], abs=1e-3)
 
 
+# Neither names a class. One hashes a tuple nested 200,000 deep, and one asks for billions of slots.
+DEEP_KEY = b"\x80\x02})" + b"\x85" * 200_000 + b"Ns."
+HUGE_MEMO = b"\x80\x02Nr\xff\xff\xff\x7f."
+
+
 class Runs:
     def __reduce__(self):
         return os.mkdir, ("it-ran",)
@@ -205,6 +210,8 @@ class Runs:
         ("imagenet16", "val_data", lambda old: pickle.dumps(Runs()), "only plain data"),
         ("imagenet16", "val_data", lambda old: old[:200], "val_data cannot be read"),
         ("cora", "ind.cora.tx", lambda old: pickle.dumps(Runs()), "only plain data"),
+        ("cora", "ind.cora.graph", lambda old: DEEP_KEY, "more than 1,000 items"),
+        ("imagenet16", "val_data", lambda old: HUGE_MEMO, "pickle is damaged"),
         ("ppi", "test_graph.json", lambda old: old.replace(b'": 0,', b'": 999,'), "a node outside"),
         ("modelnet10", "bed_0000.off", lambda old: old[:-9], "12 triangles"),
         ("imagenet", "0.JPEG", lambda old: old[:300], "0.JPEG cannot be read"),

@@ -9,12 +9,16 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 from filelock import FileLock
 
 from nasrepo.repo_core.errors import NasrepoError, quote
 from nasrepo.repo_core.files.atomic import move_into_place
 from nasrepo.repo_core.files.fetching import Checksum, fetch_checked, file_checksum
+from nasrepo.repo_core.files.pickles import PickledArray, unpickle
+from nasrepo.repo_core.graph_batches import Array
 from nasrepo.repo_core.progress import Progress
 
 # How readers fail on a damaged file.
@@ -114,6 +118,22 @@ def _fetched(source: Source, name: str, root: Path, progress: Progress) -> Path:
 def md5(path: Path) -> str:
     with reading(path):
         return file_checksum(path, "MD5")
+
+
+def read_pickle(path: Path) -> Any:
+    """Read a pickle of plain data, whose arrays come as `PickledArray`. Nothing in it is run."""
+    try:
+        return unpickle(path.read_bytes(), keep_arrays=True)[0]
+    except MemoryError:
+        raise ValueError("it needs more memory than this machine has free") from None
+
+
+def as_array(pickled: PickledArray | list[int]) -> Array:
+    """A pickled array, or a pickled list of integers, as a NumPy array."""
+    if isinstance(pickled, PickledArray):
+        return pickled.values
+    # Nested lists may all be one list, which would make a huge array of a small file.
+    return np.fromiter(pickled, np.int64)
 
 
 @contextmanager

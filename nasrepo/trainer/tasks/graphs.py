@@ -7,9 +7,8 @@ import numpy as np
 
 from nasrepo.repo_core.graph_batches import Array
 from nasrepo.repo_core.progress import Progress
-from nasrepo.trainer.tasks.array_pickles import array, dense, unpickled
 from nasrepo.trainer.tasks.data import UNLABELLED, Data, Graph
-from nasrepo.trainer.tasks.files import reading
+from nasrepo.trainer.tasks.files import as_array, read_pickle, reading
 
 CORA_WORDS = 1433
 _CORA_VALIDATED = 500
@@ -43,16 +42,18 @@ def cora(folder: Path, progress: Progress) -> Data:
     matrices = {}
     for name in ("allx", "tx", "ally", "ty", "y"):
         with reading(folder / f"ind.cora.{name}") as path:
-            pickled = unpickled(path)
-            is_features = name.endswith("x")
-            matrices[name] = dense(pickled, CORA_WORDS) if is_features else array(pickled).argmax(1)
+            pickled = read_pickle(path)
+            if name.endswith("x"):  # the nodes' features; the other files hold one-hot labels
+                matrices[name] = pickled.dense(CORA_WORDS)
+            else:
+                matrices[name] = as_array(pickled).argmax(1)
     with reading(folder / "ind.cora.test.index") as path:
         tested = np.array(path.read_text().split(), np.int64)
         features = np.concatenate([matrices["allx"], matrices["tx"]])
         labels = np.concatenate([matrices["ally"], matrices["ty"]])
         features[tested], labels[tested] = matrices["tx"], matrices["ty"]
     with reading(folder / "ind.cora.graph") as path:
-        pairs = [(node, other) for node, others in unpickled(path).items() for other in others]
+        pairs = [(node, other) for node, others in read_pickle(path).items() for other in others]
         edges = _simple(pairs, len(labels), directed=False)
 
     def part(nodes: Array) -> list[Graph]:

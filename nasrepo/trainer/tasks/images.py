@@ -8,9 +8,8 @@ import numpy as np
 
 from nasrepo.repo_core.graph_batches import Array
 from nasrepo.repo_core.progress import Progress
-from nasrepo.trainer.tasks.array_pickles import array, unpickled
 from nasrepo.trainer.tasks.data import Data, Examples, split
-from nasrepo.trainer.tasks.files import reading
+from nasrepo.trainer.tasks.files import as_array, read_pickle, reading
 
 _DIGITS_TESTED = 360
 _CIFAR_PIXELS = 3 * 32 * 32
@@ -60,10 +59,10 @@ def _cifar(path: Path, n_labels: int) -> Examples:
 
 def _imagenet16(path: Path) -> Examples:
     with reading(path):
-        content = unpickled(path)
-        labels = array(content["labels"]) - 1
+        content = read_pickle(path)
+        labels = as_array(content["labels"]) - 1
         kept = labels < _IMAGENET16_CLASSES
-        return Examples(_channels_last(array(content["data"])[kept], 16), labels[kept])
+        return Examples(_channels_last(as_array(content["data"])[kept], 16), labels[kept])
 
 
 def _idx(path: Path, dimensions: int) -> Array:

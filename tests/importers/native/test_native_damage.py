@@ -5,18 +5,14 @@ import os
 import pickle
 import random
 import sqlite3
-import struct
-from collections import OrderedDict
 from contextlib import closing
 from pathlib import Path
 
 import google_crc32c
-import numpy as np
 import pytest
 
 import nasrepo
 from nasrepo import NasrepoError
-from nasrepo.importers.native.pickles import unpickle
 from tests.support import native_files as files
 from tests.support.fuzz_native import SAMPLES, read
 
@@ -99,38 +95,6 @@ def test_a_pickle_runs_nothing(lite, hide):
     with pytest.raises(NasrepoError, match=r"asks for 'posix.mkdir'.*nothing was run"):
         lite.import_table(hide(Hostile()), lab="a")
     assert not Path("ran").exists()
-
-
-@pytest.mark.parametrize("protocol", [2, 3, 4, 5])
-def test_plain_data_comes_back_as_pickle_reads_it(protocol):
-    matrix = np.arange(6, dtype=">i2").reshape(2, 3)
-    shared = ("x", 1.5, None, True, -(2**70), "\u00e9" * 300, b"", b"\xff")
-    plain = [OrderedDict(a={1, 2}), {(1, shared): [shared] * 300}, list(map(str, range(3000)))]
-    arrays = [np.float32(0.5), np.str_("a"), matrix, np.asfortranarray(matrix.astype("i1"))]
-    content = pickle.dumps([plain, arrays], protocol)
-    assert unpickle(content) == ([plain, [0.5, "a", [*range(6)], [*range(6)]]], len(content))
-
-
-@pytest.mark.parametrize(
-    ("body", "cause"),
-    [
-        (b"Nr\xff\xff\xff\x7f", "damaged"),  # a memo of billions
-        (b"\x8e" + struct.pack("<Q", 2**40), "cut short"),
-        (b"})" + b"\x85" * 200_000 + b"Ns", "more than 1,000 items"),  # too deep to hash
-        (b"})" + b"".join(b"\x94h%c\x86" % n for n in range(60)) + b"Ns", "more than 1,000 items"),
-        (b"\x95" + struct.pack("<Q", 2) + b"J\0\0\0\0", "damaged"),  # a frame ends in a number
-        (b"(" * 100_000, "nested too deeply"),
-        (b"cnumpy\ndtype\n\x8c\x02V8\x85R", "not plain data"),
-        (
-            b"c__builtin__\nset\n\x94](" + b"N" * 999 + b"e\x85\x94" + b"h\0h\1R" * 99,
-            "over and over",
-        ),
-    ],
-    ids=range(8),
-)
-def test_pickles_that_need_no_class_to_do_harm(body, cause):
-    with pytest.raises(ValueError, match=cause):
-        unpickle(b"\x80\x04" + body + b".")
 
 
 @pytest.mark.parametrize(
