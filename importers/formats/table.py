@@ -11,6 +11,7 @@ import polars as pl
 
 from nasrepo.importers.formats.table_file import MAX_COLUMNS, MAX_NESTING
 from nasrepo.importers.problems import Problems
+from nasrepo.repo_core.arguments import arch_text, is_genotype
 from nasrepo.repo_core.errors import NasrepoError, quote
 from nasrepo.repo_core.graphs.identity import BATCH_SIZE
 from nasrepo.repo_core.progress import Progress
@@ -120,6 +121,8 @@ def cell_text(value: Any, depth: int = 0) -> str:
         return "null" if depth else ""
     if isinstance(value, bytes):
         return cell_text(value.decode(errors="backslashreplace"), depth)
+    if is_genotype(value):
+        return cell_text(arch_text(value), depth)
     if isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0:
         return f"[{', '.join([cell_text(each, depth + 1) for each in value])}]"
     if isinstance(value, dict):

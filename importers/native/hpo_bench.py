@@ -4,7 +4,7 @@ from importlib.metadata import distribution
 from pathlib import Path
 
 import polars as pl
-from nasrepo.importers.native.pickles import load
+from nasrepo.importers.native.pickle_files import load
 
 from nasrepo.importers.native.base import File
 from nasrepo.importers.settings import ImportSettings

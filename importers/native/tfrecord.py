@@ -10,17 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from nasrepo.importers.native import protobuf
 from nasrepo.importers.native.base import File, Reader, Runs, Setup
 from nasrepo.importers.native.checked_numbers import epoch_count
 from nasrepo.importers.native.spellings import NASBENCH101_CITATION
-from nasrepo.repo_core.graph_batches import Array
 
 MAX_RECORD = 1 << 16
 STATE = ("train_time", "train_accuracy", "valid_accuracy", "test_accuracy")
 """What NAS-Bench-101 notes at each evaluation, in the order of all its formats."""
-_EVALUATIONS = 3
-_OFFICIAL_FIELDS = 3
 _BATCH = 16_384
 _HEADER, _FOOTER = struct.Struct("<QI"), struct.Struct("<I")
 _ROW_TYPES = (str, int, str, str, str)
@@ -34,23 +30,27 @@ def readers(file: File) -> Iterator[Reader]:
 
 
 def _rows(file: File) -> Iterator[Runs]:
+    from nasrepo.importers.native import model_metrics  # protobuf is slow to import
+
     payloads, first, recipe = _payloads(file), 1, None
     while batch := list(islice(payloads, _BATCH)):
         hashes, budgets, matrices, operations, messages = _columns(file, first, batch)
         try:
-            params, states, extended = _metrics(messages)
-        except protobuf.DamagedMessageError as error:
+            params, stated_epochs, curves = model_metrics.parse(messages)
+        except model_metrics.DamagedMessageError as error:
             file.place = f"record {first + error.index:,}"
             raise file.error("its metrics are not a protobuf with three evaluations") from None
         if first == 1:
+            extended = model_metrics.has_extra_fields(messages[0])
             recipe = file.settings.recipe if extended else "standard"
             if extended:
                 file.remarks.append(
                     "Its metrics have more fields than NAS-Bench-101's, so these are another "
                     "benchmark's trainings; --recipe names their recipe."
                 )
-        stated = states[:, 0]
-        epochs = np.where(np.isnan(stated), np.outer(budgets, [0, 0.5, 1]), stated).round()
+        usual_epochs = np.outer(budgets, [0, 0.5, 1])
+        epochs = np.where(np.isnan(stated_epochs), usual_epochs, stated_epochs).round()
+        # The records of one `Runs` must share their budget and their evaluations' epochs.
         schedules = np.column_stack([budgets, epochs])
         changes = np.flatnonzero((np.diff(schedules, axis=0, prepend=np.nan) != 0).any(axis=1))
         for budget, *at in dict.fromkeys(map(tuple, schedules[changes].tolist())):
@@ -64,9 +64,9 @@ def _rows(file: File) -> Iterator[Runs]:
                 lambda index, numbers=numbers: f"record {numbers[index]:,}",  # type: ignore[misc]
                 [f"{matrices[row]}:{operations[row]}" for row in chosen],
                 [Setup("cifar10", int(budget), recipe)] * len(rows),
-                {"params": params[rows], **dict(zip(STATE, states[rows, 1:, -1].T, strict=True))},
+                {"params": params[rows], **dict(zip(STATE, curves[rows, :, -1].T, strict=True))},
                 tuple((metric, tuple(map(int, at))) for metric in STATE),
-                states[rows, 1:].reshape(len(rows), -1),
+                curves[rows].reshape(len(rows), -1),
                 {"module_hash": [hashes[row] for row in chosen]},
             )
         first += len(batch)
@@ -123,33 +123,3 @@ def _columns(file: File, first: int, payloads: list[bytes]) -> list[list[Any]]:
             ) from None
         flat += row
     return [flat[at :: len(_ROW_TYPES)] for at in range(len(_ROW_TYPES))]
-
-
-def _metrics(messages: list[bytes]) -> tuple[Array, Array, bool]:
-    """Parameters; [record, epoch and STATE, evaluation]; and whether the first has more fields."""
-    count = len(messages)
-    buffer = np.frombuffer(b"".join([*messages, protobuf.PADDING]), np.uint8)
-    ends = np.cumsum(np.fromiter(map(len, messages), np.int64))
-    params, seen, extended = np.full(count, np.nan), np.zeros(count, int), False
-    spans = np.zeros((2, count, _EVALUATIONS), np.int64)
-    for step in protobuf.fields(buffer, np.append(0, ends[:-1]), ends):
-        extended |= step.messages[0] == 0 and step.tags[0] >> 3 > _OFFICIAL_FIELDS
-        found = step.where(2, protobuf.VARINT)
-        params[found.messages] = found.numbers
-        found = step.where(1, protobuf.BYTES)
-        slots = seen[found.messages] % _EVALUATIONS
-        spans[:, found.messages, slots] = found.starts, found.starts + found.numbers
-        seen[found.messages] += 1
-    if (seen != _EVALUATIONS).any():
-        raise protobuf.DamagedMessageError(int(np.argmax(seen != _EVALUATIONS)))
-
-    states = np.full((count * _EVALUATIONS, 1 + len(STATE)), np.nan)
-    try:
-        for step in protobuf.fields(buffer, spans[0].ravel(), spans[1].ravel()):
-            column = (step.tags >> 3) - 1
-            known = (step.tags & 7 == protobuf.DOUBLE) & (column < states.shape[1])
-            figures = protobuf.doubles(buffer, step.starts[known])
-            states[step.messages[known], column[known]] = figures
-    except protobuf.DamagedMessageError as error:
-        raise protobuf.DamagedMessageError(error.index // _EVALUATIONS) from None
-    return params, states.reshape(count, _EVALUATIONS, -1).transpose(0, 2, 1), bool(extended)

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from nasrepo import NasrepoError
+from nasrepo import NasrepoError, NotFoundError
 from nasrepo.repo_core.progress import silent
 from tests.support import task_files
 from tests.support.task_files import WRITERS, pictures
@@ -230,7 +230,7 @@ def test_missing_data_says_where_it_should_be():
         load("imagenet16")
     with pytest.raises(NasrepoError, match=r"could not be fetched.*data_dir="):
         load("cifar100")
-    with pytest.raises(NasrepoError, match="Did you mean 'cifar10'"):
+    with pytest.raises(NotFoundError, match="Did you mean 'cifar10'"):
         load("cifar1")
 
 

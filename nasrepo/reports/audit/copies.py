@@ -7,15 +7,15 @@ from itertools import combinations, product
 import numpy as np
 import polars as pl
 
+from nasrepo.repo_core.copied_values import copied_rows, may_coincide, without_perfect_scores
 from nasrepo.repo_core.graph_batches import Array
-from nasrepo.repo_core.metrics import COUNT, FRACTION
+from nasrepo.repo_core.metrics import COUNT
+from nasrepo.repo_core.queries.averaging import mean_per
 from nasrepo.repo_core.queries.survey import Series
 from nasrepo.reports.audit.findings import FAULT, WARNING, Finding, about, named
 
-_LEAST_EQUAL = 5
-_MOST_RUNS = 5
-_COARSEST = 0.002
-"""Values rounded more than this, for their size, agree without having been copied."""
+_MAX_RUNS = 5
+"""Only this many runs of each spelling are compared."""
 
 
 @dataclass(frozen=True)
@@ -57,23 +57,19 @@ def _are_independent(series: Series, other: Series) -> bool:
         return False
     if series.metric.is_cost or other.metric.is_cost:
         return series.metric == other.metric and series.lab != other.lab
-    # A run's best epoch may be its last, and its held-out images may be its test set.
-    names = {each.metric.name.removeprefix("best_") for each in (series, other)}
-    overlap = len(names) == 1 or any(name.startswith("heldout_") for name in names)
-    return not (overlap and (series.lab, series.protocol) == (other.lab, other.protocol))
+    is_same_source = (series.lab, series.protocol) == (other.lab, other.protocol)
+    return not (is_same_source and may_coincide(series.metric.name, other.metric.name))
 
 
 def _columns(series: Series) -> Iterator[_Column]:
     """Each spelling's first run, its second and so on, its stated mean, and its runs' mean."""
-    rows = series.values.filter(~pl.col("diverged"))
-    if series.metric.unit == FRACTION:  # many runs fit their training set perfectly
-        rows = rows.filter(pl.col("value") < 1)
+    rows = without_perfect_scores(series.values.filter(~pl.col("diverged")), series.metric)
     rows = rows.with_columns(slot=pl.int_range(pl.len()).over("spelling_id", "is_mean"))
-    parts = rows.filter(pl.col("slot") < _MOST_RUNS).sort("is_mean", "slot", "spelling_id")
+    parts = rows.filter(pl.col("slot") < _MAX_RUNS).sort("is_mean", "slot", "spelling_id")
     found = parts.partition_by("is_mean", "slot")
-    if rows["slot"].max():
-        means = rows.filter("counts").group_by("spelling_id", maintain_order=True)
-        found.append(means.agg(pl.mean("value"), tolerance=1e-12, is_mean=True))
+    if rows["slot"].max() and rows["counts"].any():
+        means = mean_per(rows.filter("counts")["spelling_id", "value"], "spelling_id")
+        found.append(means.with_columns(tolerance=1e-12, is_mean=True))
     for part in found:
         tolerance = float(np.median(part["tolerance"].to_numpy()))
         ids, values = (part[name].to_numpy() for name in ("spelling_id", "value"))
@@ -86,30 +82,12 @@ def _most_copied(pairs: Iterator[tuple[_Column, _Column]]) -> tuple[pl.DataFrame
 
 
 def _copied(column: _Column, other: _Column) -> tuple[pl.DataFrame, int]:
-    """The copied rows, and how many the two share.
-
-    Honest differences spread over neighbouring values, so zero is hardly more common among them
-    than the next most common one.
-    """
+    """Return the copied rows, and how many spellings the two columns share."""
     at = np.searchsorted(other.spellings, column.spellings).clip(max=len(other.spellings) - 1)
     shared = other.spellings[at] == column.spellings
     ours, theirs = column.values[shared], other.values[at[shared]]
-    if len(ours) < _LEAST_EQUAL:
-        return pl.DataFrame(), 0
-    size = np.median(abs(ours))
-    # Single precision changes the eighth digit.
-    tolerance = 1.001 * max(column.tolerance, other.tolerance, 1e-7 * size, 1e-300)
-    steps = np.rint((ours - theirs) / (2 * tolerance))
-    equal = steps == 0
-    # A value that many networks share, such as a collapsed one's, is no sign of copying.
-    distinct, repeats = np.unique(ours[equal], return_counts=True)
-    if len(distinct) < _LEAST_EQUAL:
-        return pl.DataFrame(), 0
-    # A small test set allows few accuracies, however many digits they are written with.
-    rounding = np.diff(distinct).min() / 2 if repeats.mean() > 1.2 else 0
-    by_chance = np.unique(steps[~equal], return_counts=True)[1].max(initial=0)
-    is_spike = equal.sum() - repeats.max() >= 4 * by_chance + _LEAST_EQUAL - 1
-    if not is_spike or max(tolerance, rounding) > _COARSEST * size:
+    equal = copied_rows(ours, theirs, max(column.tolerance, other.tolerance))
+    if equal is None:
         return pl.DataFrame(), 0
     rows = {"spelling_id": column.spellings[shared], "value": ours, "expected": theirs}
     return pl.DataFrame(rows).filter(equal), len(ours)

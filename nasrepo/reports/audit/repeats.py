@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import polars as pl
 
+from nasrepo.repo_core.copied_values import SINGLE_PRECISION, may_repeat_another
 from nasrepo.repo_core.metrics import COUNT, FRACTION
 from nasrepo.repo_core.queries.survey import Series
 from nasrepo.reports.audit.findings import NOTE, WARNING, Finding, about
@@ -28,20 +29,18 @@ def check(everything: Sequence[Series]) -> Iterator[Finding]:
         if series.metric.unit != COUNT:
             groups[series.space.name, series.protocol, series.lab].append(series)
     for group in groups.values():
-        figures = [each for each in group if _is_own_figure(each, group)]
+        names = {each.metric.name for each in group}
+        scores = [
+            each
+            for each in group
+            if not each.metric.is_cost and not may_repeat_another(each.metric.name, names)
+        ]
         costs = [each for each in group if each.metric.is_cost]
-        if not figures:
+        if not scores:
             continue
         # Equal times are further evidence, but different ones do not clear equal accuracies.
-        found = filter(None, [_finding(figures), _finding(figures + costs) if costs else None])
+        found = filter(None, [_finding(scores), _finding(scores + costs) if costs else None])
         yield from sorted(found, key=lambda each: each.level != WARNING)[:1]
-
-
-def _is_own_figure(series: Series, group: Sequence[Series]) -> bool:
-    """A run's best epoch may be its last, and its held-out images may be its test set."""
-    name, names = series.metric.name, {each.metric.name for each in group}
-    echoed = {name.removeprefix("best_"), name.replace("heldout_", "test_")} - {name}
-    return not series.metric.is_cost and not echoed & names
 
 
 def _finding(group: Sequence[Series]) -> Finding | None:
@@ -111,8 +110,8 @@ def _resolution(series: Series) -> float:
     """The step between possible values. However it is written, an accuracy counts images."""
     rows = series.values.filter(~pl.col("is_mean"))
     values = rows["value"].head(100 * _VALUES_TRIED).unique(maintain_order=True)[:_VALUES_TRIED]
-    # Single precision changes the eighth digit.
-    tolerance = max(np.median(rows["tolerance"].to_numpy()), 1e-7 * abs(values.to_numpy()).max())
+    rounding = np.median(rows["tolerance"].to_numpy())
+    tolerance = max(rounding, SINGLE_PRECISION * abs(values.to_numpy()).max())
     if series.metric.unit != FRACTION:
         return float(2 * tolerance)
     sizes = np.arange(1, _LARGEST_TEST_SET + 1)[:, None]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from nasrepo.repo_core.errors import NasrepoError, require_between, unknown
+from nasrepo.repo_core.errors import NasrepoError, NotFoundError, require_between, unknown
 from nasrepo.repo_core.files.cache import cache
 from nasrepo.repo_core.progress import Progress
 from nasrepo.repo_core.protocols import task_name
@@ -170,7 +170,7 @@ def shape_of(task: str, recipe: Recipe, classes: int | None = None) -> Shape:
     """Without reading any data, so an image folder other than ImageNet needs its `classes`."""
     require_between(1, _MOST_CLASSES, number_of_classes=classes)
     if classes is None and task not in (*TASKS, IMAGENET):
-        raise NasrepoError(f"{unknown('task', task, TASKS)} For an image folder, give `classes`.")
+        raise NotFoundError(f"{unknown('task', task, TASKS)} For an image folder, give `classes`.")
     shape = TASKS[task].shape if task in TASKS else _IMAGENET_SHAPE._replace(size=recipe.image_size)
     shape = shape._replace(classes=classes or shape.classes)
     return shape._replace(size=recipe.points) if shape.kind == "points" else shape
@@ -196,11 +196,12 @@ def load(task: str, recipe: Recipe, data_dir: Path | None, progress: Progress) -
 def _load_folder(task: str, recipe: Recipe, root: Path, progress: Progress) -> Loaded:
     folder = next((each for each in (root / task, root) if (each / "train").is_dir()), None)
     if folder is None:
-        stranger = "" if task == IMAGENET else f"{unknown('task', task, TASKS)} "
-        raise NasrepoError(
-            f"{stranger}There is no image folder {root / task / 'train'}. "
-            "Name its place with --data-dir."
+        missing = (
+            f"There is no image folder {root / task / 'train'}. Name its place with --data-dir."
         )
+        if task == IMAGENET:
+            raise NasrepoError(missing)
+        raise NotFoundError(f"{unknown('task', task, TASKS)} {missing}")
     data, classes = folders.image_folder(folder)
     is_official = task == IMAGENET and (len(data.train), len(data.test)) == _IMAGENET_SIZES
     fingerprint = None if is_official else folders.listing_digest(folder, data)

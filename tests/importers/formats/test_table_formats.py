@@ -6,6 +6,7 @@ import json
 import random
 import re
 import zipfile
+from collections import namedtuple
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,7 @@ from nasrepo.importers.settings import ImportSettings
 from nasrepo.repo_core.metrics import Metrics
 from nasrepo.repo_core.progress import silent
 from nasrepo.repo_core.spaces import Spaces
+from tests.support.native_files import CELLS, GENOTYPE
 from tests.support.samples import CHAIN, A, B, C, values
 from tests.support.table_files import FORMATS, ROWS, encoded, load, saved, workbook
 
@@ -204,3 +206,21 @@ def test_random_damage_is_refused_or_read(kind):
         else:
             assert rows == intact or not kind.endswith(("xlsx", "gz"))
     assert refused > 5
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_genotype_namedtuples_import_like_their_text(lite, library):
+    genotype = namedtuple("Genotype", CELLS)(**CELLS | {"normal_concat": range(2, 6)})
+
+    def imported(arch):
+        if library == "pandas":
+            frame = pytest.importorskip("pandas").DataFrame({"arch": [arch], "test_accuracy": 0.97})
+        else:
+            frame = pl.DataFrame(
+                {"arch": pl.Series([arch], dtype=pl.Object), "test_accuracy": 0.97}
+            )
+        return lite.import_table(frame, lab="a", task="cifar10")
+
+    summary, as_text = imported(genotype), imported(GENOTYPE)
+    assert (summary.space, summary.runs_added) == ("darts", 1)
+    assert (as_text.id, as_text.already_imported) == (summary.id, True)

@@ -1,6 +1,7 @@
 import base64
 import json
 import struct
+from pathlib import Path
 
 import h5py
 import polars as pl
@@ -88,6 +89,13 @@ def test_a_diverged_run_is_kept_and_marked(lite):
 def test_sound_frames_with_wrong_content(lite, change, cause):
     with pytest.raises(NasrepoError, match=f"one.tfrecord, record 1: .*{cause}"):
         lite.import_table(one_record(**change), lab="a")
+
+
+@pytest.mark.parametrize("message", [b"\x0a\x01\x09" * 3, b"\x0a\x00" * 4, b"\x00\x00"])
+def test_a_damaged_message_is_named_by_its_record(lite, message):
+    content = Path(files.tfrecord()).read_bytes() + files.record(CHAIN_HASH, 108, CHAIN, message)
+    with pytest.raises(NasrepoError, match="record 13: its metrics are not a protobuf"):
+        lite.import_table(files.saved("more.tfrecord", content), lab="a")
 
 
 def test_hdf5_reads_no_other_file(lite):
