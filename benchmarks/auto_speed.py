@@ -13,7 +13,7 @@ from nasrepo.predictors.fitted_model import score
 from nasrepo.predictors.one_hot import one_hot
 from nasrepo.predictors.threads import usable_cores
 from nasrepo.repo_core.graphs.augmentation import padded
-from nasrepo.repo_core.graphs.identity import canonical_graphs
+from nasrepo.repo_core.graphs.identity import candidates_of
 from nasrepo.repo_core.progress import silent
 
 
@@ -25,7 +25,7 @@ def run() -> Iterator[Figure]:
         dataset.search_space,
         np.random.default_rng(0).permutation(len(dataset.rows))[:424],
     )
-    graphs = canonical_graphs(space, dataset.rows["spelling"].to_list())
+    graphs = candidates_of(space, dataset.rows["spelling"].to_list())
     training = Training(space, graphs[rows], dataset.signed_labels[rows], 0)
     build("auto", {}).fit(training, silent)  # imports and compilation are timed on neither side
 

@@ -11,7 +11,7 @@ from nasrepo.predictors.base import Training
 from nasrepo.predictors.one_hot import one_hot
 from nasrepo.predictors.threads import usable_cores
 from nasrepo.repo_core.graph_batches import Array
-from nasrepo.repo_core.graphs.identity import canonical_graphs
+from nasrepo.repo_core.graphs.identity import candidates_of
 from nasrepo.repo_core.progress import silent
 
 
@@ -28,7 +28,7 @@ def run() -> Iterator[Figure]:
     repo = imported("nasbench101")
     sample = repo.create_dataset("sample", metric="test_accuracy", sample=424)
     space = sample.search_space
-    graphs = canonical_graphs(space, sample.rows["spelling"].to_list())
+    graphs = candidates_of(space, sample.rows["spelling"].to_list())
     training = Training(space, graphs, sample.signed_labels, 0)
     rows, labels = papers_rows(training)
     fits = {

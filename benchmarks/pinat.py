@@ -12,7 +12,7 @@ from nasrepo.predictors import build
 from nasrepo.predictors.base import Training, standardised
 from nasrepo.predictors.neural.pinat import Pinat
 from nasrepo.repo_core.graph_batches import Array, Graphs
-from nasrepo.repo_core.graphs.identity import canonical_graphs
+from nasrepo.repo_core.graphs.identity import candidates_of
 from nasrepo.repo_core.progress import silent
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
@@ -55,7 +55,7 @@ def run() -> Iterator[Figure]:
 
     dataset = repo.create_dataset("some", metric="test_accuracy", sample=424 + TEST_SIZE)
     space, order = dataset.search_space, np.random.default_rng(0).permutation(len(dataset.rows))
-    graphs = canonical_graphs(space, dataset.rows["spelling"][order].to_list())
+    graphs = candidates_of(space, dataset.rows["spelling"][order].to_list())
     labels = dataset.signed_labels[order]
     training, unseen = Training(space, graphs[:424], labels[:424], 0), graphs[424:]
     torch.manual_seed(0)

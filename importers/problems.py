@@ -1,11 +1,12 @@
 """Bad rows, reported together."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import polars as pl
 
-from nasrepo.repo_core.errors import NasrepoError
+from nasrepo.repo_core.errors import MissingPackageError, NasrepoError, NotFoundError, TableError
 
 _SHOWN = 20
 
@@ -40,3 +41,14 @@ class Problems:
             lines.append(f"At least {self._count - len(lines):,} more are like these.")
         if lines:
             raise NasrepoError("\n".join(lines))
+
+
+@contextmanager
+def as_table_errors() -> Iterator[None]:
+    """Whatever goes wrong while a source is read is a TableError, for a program to catch."""
+    try:
+        yield
+    except (TableError, NotFoundError, MissingPackageError):
+        raise
+    except NasrepoError as error:
+        raise TableError(error.args[0]) from None

@@ -41,8 +41,13 @@ if TYPE_CHECKING:
     from nasrepo.repo_core.errors import TableError as TableError
     from nasrepo.repo_core.exchange.pulling import Pulled as Pulled
     from nasrepo.repo_core.graph_batches import Graphs as Graphs
+    from nasrepo.repo_core.graphs.candidates import Candidates as Candidates
+    from nasrepo.repo_core.graphs.identity import Architectures as Architectures
     from nasrepo.repo_core.metrics import Metric as Metric
     from nasrepo.repo_core.progress import Progress
+    from nasrepo.repo_core.spaces.base import Cells as Cells
+    from nasrepo.repo_core.spaces.base import Diagram as Diagram
+    from nasrepo.repo_core.spaces.base import Notation as Notation
     from nasrepo.repo_core.spaces.base import Space as Space
     from nasrepo.repo_core.writing.conflicts import ConflictError as ConflictError
     from nasrepo.repository import Repository as Repository
@@ -57,6 +62,7 @@ if TYPE_CHECKING:
     from nasrepo.workflows.architectures import Architecture as Architecture
     from nasrepo.workflows.cells import from_networkx as from_networkx
     from nasrepo.workflows.cells import key as key
+    from nasrepo.workflows.cells import register_space as register_space
     from nasrepo.workflows.cells import sample as sample
     from nasrepo.workflows.cells import to_networkx as to_networkx
     from nasrepo.workflows.downloading import Download as Download
@@ -93,8 +99,10 @@ _HOMES = {
     ),
     "repo_core.exchange.pulling": ("Pulled",),
     "repo_core.graph_batches": ("Graphs",),
+    "repo_core.graphs.candidates": ("Candidates",),
+    "repo_core.graphs.identity": ("Architectures",),
     "repo_core.metrics": ("Metric",),
-    "repo_core.spaces.base": ("Space",),
+    "repo_core.spaces.base": ("Cells", "Diagram", "Notation", "Space"),
     "repo_core.writing.conflicts": ("ConflictError",),
     "repository": ("Repository",),
     "search.function_oracle": ("Trial",),
@@ -103,7 +111,7 @@ _HOMES = {
     "search.strategies.base": ("Objective", "Proposal", "Situation", "Strategy"),
     "search.strategy_registry": ("register_strategy",),
     "workflows.architectures": ("Architecture",),
-    "workflows.cells": ("from_networkx", "key", "sample", "to_networkx"),
+    "workflows.cells": ("from_networkx", "key", "register_space", "sample", "to_networkx"),
     "workflows.downloading": ("Download", "download", "downloads"),
     "workflows.logins": ("Issued",),
     "workflows.models": ("Model", "list_models", "load_model", "register_model"),

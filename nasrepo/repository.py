@@ -23,9 +23,9 @@ from nasrepo.repo_core.progress import Progress
 from nasrepo.repo_core.protocols import checked_name
 from nasrepo.repo_core.queries.naming import Named
 from nasrepo.repo_core.queries.selection import Selection
-from nasrepo.repo_core.spaces import Space, Spaces
+from nasrepo.repo_core.spaces import Space
 from nasrepo.repo_core.spaces.definitions import read_space
-from nasrepo.repo_core.spaces.resolving import SpaceLike
+from nasrepo.repo_core.spaces.resolving import SpaceLike, require_free_name
 from nasrepo.repo_core.store import Store
 from nasrepo.search.request import Request
 from nasrepo.trainer.machine import Machine, absolute_folder
@@ -34,7 +34,7 @@ from nasrepo.writers.cards import Card, card_of
 if TYPE_CHECKING:
     from nasrepo.importers.formats.table import Source
     from nasrepo.importers.summary import ImportSummary
-    from nasrepo.predictors.base import Predictor
+    from nasrepo.predictors import OwnModel
     from nasrepo.repo_core.exchange.pulling import Pulled
     from nasrepo.search.function_oracle import OracleFunction
     from nasrepo.search.results import SearchResult
@@ -620,8 +620,7 @@ class Repository:
             'macro'
         """
         space = read_space(Path(file))
-        if built_in := Spaces().find(space.name):
-            raise NasrepoError(f"{file}: {built_in.name} is a built-in space. Pick another name.")
+        require_free_name(space.name, f"{file}: ")
         self._store.add_space(space)
         return space
 
@@ -876,7 +875,7 @@ class Repository:
         self,
         dataset: "Labels",
         *,
-        model: "str | Predictor" = "auto",
+        model: "str | OwnModel" = "auto",
         also: "Labels | Sequence[Labels]" = (),
         seed: int = 0,
         out: PathLike | None = None,
@@ -925,7 +924,7 @@ class Repository:
         dataset: "Labels",
         *,
         train_size: float | Sequence[float] = (),
-        model: "str | Predictor | Sequence[str | Predictor]" = "auto",
+        model: "str | OwnModel | Sequence[str | OwnModel]" = "auto",
         splits: int = 10,
         split: PathLike | None = None,
         seed: int = 0,

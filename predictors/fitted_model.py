@@ -17,10 +17,12 @@ from nasrepo.predictors import build
 from nasrepo.predictors.base import Predictor, distinct, in_chunks
 from nasrepo.repo_core.errors import NasrepoError, require_file_name
 from nasrepo.repo_core.files.atomic import atomic_file
-from nasrepo.repo_core.graph_batches import Array, Graphs
-from nasrepo.repo_core.graphs.identity import BATCH_SIZE, KEY_SCHEME, canonical_graphs
+from nasrepo.repo_core.graph_batches import Array
+from nasrepo.repo_core.graphs.candidates import Candidates
+from nasrepo.repo_core.graphs.identity import BATCH_SIZE, KEY_SCHEME, candidates_of
 from nasrepo.repo_core.progress import Progress, silent
 from nasrepo.repo_core.spaces import Space, restore_space
+from nasrepo.repo_core.spaces.base import can_sample
 
 FORMAT = 1
 _HEADER = "model.json"
@@ -41,6 +43,8 @@ _DAMAGE = (
 
 @dataclass(frozen=True)
 class FittedModel:
+    """`Model` describes the fields."""
+
     name: str
     metric: str
     dataset: str
@@ -48,31 +52,68 @@ class FittedModel:
     n_labels: int
     seed: int
     borrowed: dict[str, str]
-    """The name and hash of each dataset that it leans on."""
     search_space: Space = field(repr=False)
     predictor: Predictor = field(repr=False)
     calibration: Array = field(repr=False)
-    """Rising scores, and below them the labels that go with them."""
 
     @property
     def space(self) -> str:
+        """The name of the space that it was fitted in."""
         return self.search_space.name
 
     @property
     def settings(self) -> dict[str, Any]:
+        """The predictor's settings by name."""
         return self.predictor.settings
 
     def estimate(self, scores: Array) -> Array:
-        """Scores in the metric's unit, never beyond the training labels."""
+        """Convert scores to the metric's unit.
+
+        Args:
+            scores: Scores that this model gave.
+
+        Returns:
+            An estimate for each. None lies outside the range of the training labels.
+
+        Example:
+            >>> row = model.predict(CELL)
+            >>> bool(model.estimate(row["score"]) == row["estimate"][0])
+            True
+        """
         return np.interp(scores, self.calibration[0], self.calibration[1])
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the file whole or not at all. Only a model file is ever overwritten."""
+        """Write the model to a file, whole or not at all.
+
+        Args:
+            path: Where. An earlier model file is replaced, but no other file.
+
+        Raises:
+            NasrepoError: The folder does not exist, or another kind of file has this name.
+
+        Example:
+            >>> model.save("copy.model")
+        """
         with atomic_file(checked_destination(path)) as file:
             self._write(file)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Read a model file, as `load_model` does.
+
+        Args:
+            path: The file.
+
+        Returns:
+            The model.
+
+        Raises:
+            NasrepoError: The file is damaged, or is not a model file.
+
+        Example:
+            >>> nasrepo.Model.load("forest.model").name
+            'giaug-forest'
+        """
         require_file_name(path)
         try:
             with zipfile.ZipFile(Path(path).expanduser()) as archive:
@@ -94,8 +135,15 @@ class FittedModel:
             "space_definition": self.search_space.definition,
             "settings": self.settings,
         }
+        try:
+            text = json.dumps(header, indent=2)
+        except TypeError as error:
+            raise NasrepoError(
+                f"The model {self.name} cannot be saved, as its settings are not all plain "
+                f"numbers, text and lists ({error})."
+            ) from None
         with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-            archive.writestr(_HEADER, json.dumps(header, indent=2))
+            archive.writestr(_HEADER, text)
             arrays = {f"state/{name}": array for name, array in self.predictor.state().items()}
             for name, array in {_CALIBRATION: self.calibration, **arrays}.items():
                 with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
@@ -121,25 +169,27 @@ class FittedModel:
             if name.startswith("state/")
         }
         space = restore_space(header["space"], header["space_definition"])
+        predictor = build(header["name"], header["settings"], is_saved=True)
         model = cls(
             **{name: header[name] for name in _ORIGIN},
             search_space=space,
-            predictor=build(header["name"], header["settings"]).restore(space, arrays),
+            predictor=predictor.restore(space, arrays),
             calibration=np.load(archive.open(f"{_CALIBRATION}.npy"), allow_pickle=False),
         )
         # Arrays that do not fit together show in one prediction, here rather than at the user's.
-        example = next(space.shuffled(np.random.default_rng(0), 1))
-        model.estimate(model.predictor.predict(canonical_graphs(space, example)))
+        if can_sample(space):
+            example = next(space.shuffled(np.random.default_rng(0), 1))
+            model.estimate(model.predictor.predict(candidates_of(space, example)))
         return model
 
 
-def calibrate(predictor: Predictor, graphs: Graphs, labels: Array, sign: int) -> Array:
+def calibrate(predictor: Predictor, candidates: Candidates, labels: Array, sign: int) -> Array:
     """The monotone curve from the training rows' scores to their labels."""
     from scipy.optimize import isotonic_regression
 
     rows = np.arange(0, len(labels), -(-len(labels) // _CALIBRATION_ROWS))
     scores, tie, counts = np.unique(
-        score(predictor, graphs[rows]), return_inverse=True, return_counts=True
+        score(predictor, candidates[rows]), return_inverse=True, return_counts=True
     )
     fitted = isotonic_regression(
         np.bincount(tie, labels[rows]) / counts, weights=counts, increasing=sign > 0
@@ -159,13 +209,13 @@ def checked_destination(path: str | os.PathLike[str]) -> Path:
     return path
 
 
-def score(predictor: Predictor, graphs: Graphs, progress: Progress = silent) -> Array:
+def score(predictor: Predictor, candidates: Candidates, progress: Progress = silent) -> Array:
     """Predict in batches, which bounds memory, and once for all twins, which tie exactly."""
-    first, twin = distinct(graphs)
+    first, twin = distinct(candidates)
 
     def predict(rows: Array) -> Array:
         progress("Scoring", rows[0], len(first))
-        return predictor.predict(graphs[first[rows]])
+        return predictor.predict(candidates[first[rows]])
 
     return in_chunks(predict, len(first), BATCH_SIZE)[twin]
 

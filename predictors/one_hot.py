@@ -3,22 +3,22 @@
 import numpy as np
 
 from nasrepo.repo_core.graph_batches import ABSENT, INPUT, OUTPUT, Array, Graphs
-from nasrepo.repo_core.spaces import Space
+from nasrepo.repo_core.spaces import Notation
 
 
-def one_hot(space: Space, padded: Graphs) -> Array:
+def one_hot(space: Notation, padded: Graphs) -> Array:
     """The adjacency less the input's column and the output's row, then the interior's one-hots."""
     return _beside_adjacency(padded, padded.operations[:, 1:-1, None] == _interior_codes(space))
 
 
-def plain(space: Space, padded: Graphs) -> Array:
+def plain(space: Notation, padded: Graphs) -> Array:
     """The ablation's encoding: each interior vertex's operation as one number."""
     return _beside_adjacency(
         padded, _levels(space, padded).sum(axis=2, keepdims=True, dtype=np.uint8)
     )
 
 
-def thresholds(space: Space, padded: Graphs) -> Array:
+def thresholds(space: Notation, padded: Graphs) -> Array:
     """`plain` as trees see it: a binary feature for each way to split an operation's number."""
     return _beside_adjacency(padded, _levels(space, padded))
 
@@ -38,11 +38,11 @@ def resized(graphs: Graphs, width: int) -> Graphs:
     return graphs.reordered(np.delete(order, np.s_[width - 1 : -1], axis=1))
 
 
-def _interior_codes(space: Space) -> Array:
+def _interior_codes(space: Notation) -> Array:
     return np.delete(np.arange(len(space.vocabulary), dtype=np.uint8), [INPUT, OUTPUT])
 
 
-def _levels(space: Space, padded: Graphs) -> Array:
+def _levels(space: Notation, padded: Graphs) -> Array:
     return padded.operations[:, 1:-1, None] >= _interior_codes(space)[1:]
 
 

@@ -12,7 +12,7 @@ HOLDOUTS = ("twin-free", "rest", "all")
 
 
 @dataclass(frozen=True)
-class Pool:
+class NumberedRows:
     """Rows to draw from. Equal numbers mean the same spelling, or the same architecture."""
 
     spellings: Array
@@ -29,9 +29,11 @@ class Split:
 
 
 @dataclass(frozen=True)
-class Plan:
-    training: Pool
-    scoring: Pool
+class Splitter:
+    """Draws training rows from one dataset, and test rows from the same or another."""
+
+    training: NumberedRows
+    scoring: NumberedRows
     holdout: str
     test_size: int | None
     seed: int

@@ -12,6 +12,7 @@ from nasrepo.repo_core.db.database import Session
 from nasrepo.repo_core.metrics import Metric, Metrics
 from nasrepo.repo_core.queries import survey
 from nasrepo.repo_core.queries.selection import Selection, narrowed
+from nasrepo.repo_core.spaces.plug_ins import is_left_out
 from nasrepo.repo_core.store import Store
 
 DatasetsBySpace = dict[str, list[Dataset]]
@@ -75,8 +76,11 @@ def run_names(store: Store, ids: pl.Series) -> pl.DataFrame:
 def _datasets(session: Session, space: str | None, least: int = 1) -> DatasetsBySpace:
     """The datasets of one space or of all, leaving out spaces that have fewer than `least`."""
     rows = frozen_labels.listing(session).sort("space", "dataset")
+    spaces = catalog.stored_spaces(session)
     return {
         name: [frozen_labels.read(session, each) for each in own["dataset"]]
         for (name,), own in rows.group_by("space", maintain_order=True)
-        if len(own) >= least and space in (None, name)
+        if len(own) >= least
+        and space in (None, name)
+        and not is_left_out(spaces.get(name), "datasets")
     }

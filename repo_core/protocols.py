@@ -10,23 +10,23 @@ MAX_NAME_LENGTH = 200
 _UNSTATED = "-"
 
 
-class _Task(NamedTuple):
+class _TaskFacts(NamedTuple):
     classes: int
     ceiling: float
     """A round figure above the accuracies that have been published."""
 
 
 _TASKS = {
-    "cifar10": _Task(10, 0.996),
-    "cifar100": _Task(100, 0.965),
-    "imagenet16": _Task(120, 0.7),
-    "imagenet16-120": _Task(120, 0.7),
-    "imagenet": _Task(1000, 0.92),
-    "fashion-mnist": _Task(10, 0.98),
-    "digits": _Task(10, 1.0),
-    "cora": _Task(7, 0.92),
-    "modelnet10": _Task(10, 0.99),
-    "modelnet40": _Task(40, 0.97),
+    "cifar10": _TaskFacts(10, 0.996),
+    "cifar100": _TaskFacts(100, 0.965),
+    "imagenet16": _TaskFacts(120, 0.7),
+    "imagenet16-120": _TaskFacts(120, 0.7),
+    "imagenet": _TaskFacts(1000, 0.92),
+    "fashion-mnist": _TaskFacts(10, 0.98),
+    "digits": _TaskFacts(10, 1.0),
+    "cora": _TaskFacts(7, 0.92),
+    "modelnet10": _TaskFacts(10, 0.99),
+    "modelnet40": _TaskFacts(40, 0.97),
 }
 
 

@@ -37,7 +37,7 @@ from nasrepo.repo_core.queries import (
 from nasrepo.repo_core.queries.earlier_units import EarlierUnits, earlier_units
 from nasrepo.repo_core.queries.naming import Named, name_architecture
 from nasrepo.repo_core.queries.selection import Selection, resolve
-from nasrepo.repo_core.spaces import Space, Spaces
+from nasrepo.repo_core.spaces import Space, Spaces, built_in
 from nasrepo.repo_core.spaces.definitions import same_rules
 from nasrepo.repo_core.spaces.resolving import SpaceLike, is_name, resolve_space
 from nasrepo.repo_core.writing import loading, retractions
@@ -93,7 +93,7 @@ class Store:
 
     def known_spaces(self, name: str | None = None) -> Spaces:
         """The spaces that can be named. If `name` is a built-in one, no repository is needed."""
-        if name and Spaces().find(name):
+        if name and built_in(name):
             return Spaces()
         stored = self._if_any(catalog.stored_spaces, Spaces())
         return Spaces([*self._passed_spaces.values(), *stored.by_name.values()])

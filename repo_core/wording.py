@@ -92,3 +92,8 @@ def _in_python(found: re.Match[str]) -> str:
 
 def _unquoted(value: str) -> str:
     return value[1:-1] if value[0] == value[-1] == "'" else value
+
+
+def counted(number: int, noun: str) -> str:
+    """`1 run` or `2,000 runs`."""
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"

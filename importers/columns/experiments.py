@@ -71,7 +71,7 @@ def refuse_pooling(
     ]
     if not of_protocol and not others:
         return
-    alike = ["digest", "context", *["kind", "is_mean"] * layout.is_long]
+    alike = ["digest", "context", *(["kind", "is_mean"] if layout.is_long else [])]
     runs = pl.concat(
         batch.filter(~pl.col("unfinished")).select(
             "line", "context", "seed", cell=pl.struct(alike).hash()

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -77,8 +77,10 @@ class ValueColumn:
     @property
     def unit_names(self) -> list[str]:
         """Under which `--unit` may state its unit."""
-        as_error = (error_rates.error_name(self.metric.name), split_unit(self.header)[0])
-        return [self.metric.name, *(normal_name(self.header), *as_error) * self.settings.error]
+        if not self.settings.error:
+            return [self.metric.name]
+        as_error = error_rates.error_name(self.metric.name)
+        return [self.metric.name, normal_name(self.header), as_error, split_unit(self.header)[0]]
 
     @property
     def run(self) -> tuple[Any, ...]:
@@ -118,8 +120,10 @@ class Layout:
     def has_values(self) -> bool:
         return bool(self.values) or self.is_long
 
-    def batches(self, progress: Progress, problems: Problems) -> Iterator[pl.DataFrame]:
-        return self.rows.batches(self.columns, progress, BATCH_SIZE, problems)
+    def batches(
+        self, progress: Progress, problems: Problems, carried: Mapping[str, int] | None = None
+    ) -> Iterator[pl.DataFrame]:
+        return self.rows.batches(self.columns, progress, BATCH_SIZE, problems, carried)
 
     @property
     def columns(self) -> dict[str, int]:

@@ -149,7 +149,8 @@ def _meaning(numbers: Numbers) -> str:
 
 def _finished(rows: Spool, column: ValueColumn) -> Iterator[pl.DataFrame]:
     shared = column.kind is not None
-    for batch in rows.read("line", "context", "unfinished", column.name, *["kind"] * shared):
+    names = ["line", "context", "unfinished", column.name, *(["kind"] if shared else [])]
+    for batch in rows.read(*names):
         batch = batch.filter(~pl.col("unfinished"))
         if column.settings.curve:
             yield from points([batch], column.name)

@@ -1,6 +1,6 @@
 """The architectures that a table's rows name."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import polars as pl
 
@@ -14,11 +14,11 @@ from nasrepo.repo_core.spaces.chains import ChainSpace
 
 
 def identified(
-    layout: Layout, problems: Problems, progress: Progress
+    layout: Layout, problems: Problems, progress: Progress, carried: Mapping[str, int] | None = None
 ) -> Iterator[tuple[pl.DataFrame, Architectures]]:
-    """Each batch of a table's text, with the architectures that it names."""
+    """Each batch of a table's text, with any `carried` columns, and the architectures it names."""
     indexes = indexes_of(layout)
-    for batch in layout.batches(progress, problems):
+    for batch in layout.batches(progress, problems, carried):
         found = architectures(layout, batch, indexes, problems)
         problems.raise_if_any()
         if found:

@@ -37,8 +37,14 @@ class RowChoice:
         return {at: row[str(at)].strip("()[] ").removeprefix("in ") for at in positions}
 
     def batches(
-        self, columns: Mapping[str, int], progress: Progress, size: int, problems: Problems
+        self,
+        columns: Mapping[str, int],
+        progress: Progress,
+        size: int,
+        problems: Problems,
+        carried: Mapping[str, int] | None = None,
     ) -> Iterator[pl.DataFrame]:
+        """The chosen rows' `columns`. The `carried` ones come along, but make no row a result."""
         tested = {f"at{at}": at for at in (0, *self.only) if at not in columns.values()}
         text = {at: pl.col(name) for name, at in {**columns, **tested}.items()}
         cells = [text[at] for at in self.spelling]
@@ -51,14 +57,16 @@ class RowChoice:
             pl.any_horizontal(pl.col(name) != "" for name in columns),
             *(text[at] == wanted for at, wanted in self.only.items()),
         ]
-        for batch in self.table.batches({**columns, **tested}, progress, size, problems):
+        for batch in self.table.batches(
+            {**columns, **tested, **(carried or {})}, progress, size, problems
+        ):
             self.summary_lines.update(batch.filter(is_summary)["line"])
             yield batch.filter(~is_summary, *kept).drop(*tested)
 
     def remarks(self) -> list[str]:
         lines = sorted(self.summary_lines)
-        shown = ", ".join(map(str, lines[:10])) + ", ..." * (len(lines) > 10)
-        return [f"Rows that sum up others are left out: {shown}."] * bool(lines)
+        shown = ", ".join(map(str, lines[:10])) + (", ..." if len(lines) > 10 else "")
+        return [f"Rows that sum up others are left out: {shown}."] if lines else []
 
     def no_rows(self) -> NasrepoError:
         header = self.table.header

@@ -133,7 +133,7 @@ def overlaid(
 
 def with_repeats(rows: Spool, is_long: bool) -> Iterator[pl.DataFrame]:
     """Add `repeat`, which counts a spelling's rows of one context, seed and metric from 1."""
-    alike = ["digest", "context", "seed", *["kind", "is_mean"] * is_long]
+    alike = ["digest", "context", "seed", *(["kind", "is_mean"] if is_long else [])]
     hashes = pl.concat(batch.select(alike).hash_rows() for batch in rows.read(*alike))
     repeats = hashes.to_frame("hash").select(pl.int_range(1, pl.len() + 1).over("hash")).to_series()
     start = 0

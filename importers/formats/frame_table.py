@@ -24,9 +24,7 @@ class FrameTable(Table):
             if isinstance(frame, pl.DataFrame):
                 columns = [(each.name, as_text(each)) for each in unnested(frame)]
             elif hasattr(frame, "reset_index") and hasattr(frame, "columns"):
-                frame = (
-                    frame.reset_index(allow_duplicates=True) if any(frame.index.names) else frame
-                )
+                frame = with_named_index(frame)
                 columns = [(name, _pandas_text(column)) for name, column in frame.items()]
                 self.gaps_are_nan = {
                     at for at, kind in enumerate(frame.dtypes) if str(kind).startswith("float")
@@ -53,6 +51,11 @@ class FrameTable(Table):
         )
         for batch in rows.iter_slices(size):
             yield batch, (batch["line"][-1] - 1) / len(rows)
+
+
+def with_named_index(frame: Any) -> Any:
+    """A pandas frame, with its index among the columns if that has a name."""
+    return frame.reset_index(allow_duplicates=True) if any(frame.index.names) else frame
 
 
 def unnested(frame: pl.DataFrame, prefix: str = "") -> Iterator[pl.Series]:

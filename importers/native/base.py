@@ -16,7 +16,7 @@ MAX_EPOCHS = 10_000
 _DAMAGE = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, EOFError, OSError)
 
 
-class Setup(NamedTuple):
+class StatedProtocol(NamedTuple):
     """A protocol, before its lab is known."""
 
     task: str
@@ -78,7 +78,7 @@ class Run:
     """One training. Figures are in stored units; None and NaN are gaps."""
 
     cell: str
-    setup: Setup | None = None
+    setup: StatedProtocol | None = None
     """None where the source names a cell and has no result for it."""
     values: Mapping[str, Any] = field(default_factory=dict)
     curves: Mapping[str, Array] = field(default_factory=dict)
@@ -105,7 +105,7 @@ class Runs:
     place: Callable[[int], str]
     """Where in the file the run at an index of this batch stands."""
     cells: list[str]
-    setups: Sequence[Setup | None]
+    setups: Sequence[StatedProtocol | None]
     values: Mapping[str, Array]
     shape: Shape
     points: Array

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from nasrepo.importers.native import genotypes
-from nasrepo.importers.native.base import File, Reader, Run, Setup
+from nasrepo.importers.native.base import File, Reader, Run, StatedProtocol
 from nasrepo.importers.native.checked_numbers import (
     epoch_count,
     last,
@@ -169,7 +169,7 @@ def _training(
     task = text(stated or file.settings.task or ("imagenet" if on_imagenet else "cifar10"))
     cells, channels = (whole(args[name], name) for name in ("layers", "init_channels"))
     rest = fingerprint({name: args[name] for name in args.keys() - _NOT_RECIPE})
-    setup = Setup(
+    setup = StatedProtocol(
         task, epochs, file.settings.recipe or f"darts-{cells}cells-{channels}channels-{rest}"
     )
     seed = whole(args["seed"], "the seed") if "seed" in args else None
@@ -189,7 +189,7 @@ def _training(
     yield Run(cell, setup, values, curves, seed=seed, aliases=aliases, has_failed=has_failed)
 
 
-def _as_fractions(file: File, metric: str, setup: Setup, written: Array) -> Array:
+def _as_fractions(file: File, metric: str, setup: StatedProtocol, written: Array) -> Array:
     """DARTS prints percent, but some of its forks print fractions."""
     accuracies = Accuracies(metric, is_curve=True)
     accuracies.add(Protocol.of("", *setup), written[np.isfinite(written)])

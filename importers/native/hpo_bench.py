@@ -4,9 +4,9 @@ from importlib.metadata import distribution
 from pathlib import Path
 
 import polars as pl
-from nasrepo.importers.native.pickle_files import load
 
 from nasrepo.importers.native.base import File
+from nasrepo.importers.native.pickle_files import load
 from nasrepo.importers.settings import ImportSettings
 from nasrepo.repo_core.spaces.nasbench201 import spell_genes
 

@@ -6,7 +6,7 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
-from google.protobuf import (  # type: ignore[import-untyped, unused-ignore]
+from google.protobuf import (
     descriptor_pb2,
     descriptor_pool,
     message,

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from nasrepo.importers.native import spellings
-from nasrepo.importers.native.base import File, Reader, Run, Setup
+from nasrepo.importers.native.base import File, Reader, Run, StatedProtocol
 from nasrepo.importers.native.checked_numbers import epoch_count, percent, text, whole
 from nasrepo.importers.native.memory import load_json
 
@@ -48,7 +48,7 @@ def _rows(members: list[Path], file: File) -> Iterator[Run]:
             "params": info.get("model_parameters"),
             "train_time": result["runtime"],
         }
-        setup = Setup("cifar10", epoch_count(result["budget"]), _recipe(config, info))
+        setup = StatedProtocol("cifar10", epoch_count(result["budget"]), _recipe(config, info))
         # There is no seed, and a file's place in a folder depends on what else is there.
         replicate = f"result={spellings.fingerprint(values)}"
         yield Run(_genotype(config), setup, values, replicate=replicate)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from nasrepo.importers.native.base import File, Reader, Run, Setup
+from nasrepo.importers.native.base import File, Reader, Run, StatedProtocol
 from nasrepo.importers.native.checked_numbers import epoch_count, last, number, series, whole
 from nasrepo.importers.native.memory import load_json
 from nasrepo.importers.native.spellings import genotype
@@ -33,7 +33,7 @@ def recipe(net: Mapping[str, Any], learning_rate: Any, weight_decay: Any) -> str
     width, depth = (whole(net[name], name) for name in ("width", "depth"))
     name = f"nds-w{width}-d{depth}-lr{number(learning_rate)}-wd{number(weight_decay)}"
     drop = number(net.get("drop_prob") or 0)
-    return name + "-aux" * bool(net.get("aux")) + f"-drop{drop}" * bool(drop)
+    return name + ("-aux" if net.get("aux") else "") + (f"-drop{drop}" if drop else "")
 
 
 def _rows(file: File) -> Iterator[Run]:
@@ -68,6 +68,6 @@ def _rows(file: File) -> Iterator[Run]:
                 "flops": run["flops"],
                 "iteration_time": run["iter_time"],
             }
-            setup = Setup(task, epochs, recipe(net, optim["base_lr"], optim["wd"]))
+            setup = StatedProtocol(task, epochs, recipe(net, optim["base_lr"], optim["wd"]))
             seed = whole(run["rng_seed"], "rng_seed")
             yield Run(genotype(net["genotype"]), setup, values, curves, seed=seed)

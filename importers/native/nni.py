@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import Any
 
 from nasrepo.importers.native import nats, nds, spellings
-from nasrepo.importers.native.base import MAX_EPOCHS, File, Reader, Run, Setup
+from nasrepo.importers.native.base import MAX_EPOCHS, File, Reader, Run, StatedProtocol
 from nasrepo.importers.native.checked_numbers import (
     epoch_count,
     millions,
@@ -18,7 +18,7 @@ from nasrepo.importers.native.checked_numbers import (
     whole,
 )
 from nasrepo.repo_core.db import nni_tables
-from nasrepo.repo_core.db.nni_tables import Trial
+from nasrepo.repo_core.db.nni_tables import NniTrial
 from nasrepo.repo_core.spaces.nasbench201 import EDGES, OPERATIONS, spell_genes
 
 _GENES = {name.removeprefix("nor_"): gene for gene, name in enumerate(OPERATIONS)}
@@ -40,7 +40,7 @@ def readers(file: File) -> Iterator[Reader]:
             )
 
 
-_Runs = Callable[[File, Trial, list[Trial]], Run | None]
+_Runs = Callable[[File, NniTrial, list[NniTrial]], Run | None]
 
 
 def _rows(prefix: str, read: _Runs, file: File) -> Iterator[Run]:
@@ -55,7 +55,7 @@ def _rows(prefix: str, read: _Runs, file: File) -> Iterator[Run]:
         file.place = f"after {file.place}"
 
 
-def _figures(trial: Trial, columns: Mapping[str, str]) -> tuple[dict[str, Any], tuple[int, ...]]:
+def _figures(trial: NniTrial, columns: Mapping[str, str]) -> tuple[dict[str, Any], tuple[int, ...]]:
     """The curves of the metrics in these columns, and their epochs."""
     epochs = tuple(whole(row["current_epoch"], "an epoch", 0, MAX_EPOCHS) for row in trial.epochs)
     if len(set(epochs)) < len(epochs):
@@ -67,14 +67,14 @@ def _figures(trial: Trial, columns: Mapping[str, str]) -> tuple[dict[str, Any], 
     return curves, epochs
 
 
-def _finals(trial: Trial, columns: Mapping[str, str], prefix: str = "") -> dict[str, Any]:
+def _finals(trial: NniTrial, columns: Mapping[str, str], prefix: str = "") -> dict[str, Any]:
     return {
         metric: number(trial.stats[prefix + column]) / (100 if "acc" in column else 1)
         for metric, column in columns.items()
     }
 
 
-def _nasbench101(file: File, trial: Trial, repeats: list[Trial]) -> Run:
+def _nasbench101(file: File, trial: NniTrial, repeats: list[NniTrial]) -> Run:
     config, arch = trial.config, json.loads(trial.config["arch"])
     size = whole(config["num_vertices"], "num_vertices", 2, 7)
     sources = [set(), *(set(arch[f"input{vertex}"]) for vertex in range(1, size))]
@@ -94,7 +94,7 @@ def _nasbench101(file: File, trial: Trial, repeats: list[Trial]) -> Run:
     return Run(cell, setup, values, *_figures(trial, columns), aliases=aliases)
 
 
-def _nasbench201(file: File, trial: Trial, repeats: list[Trial]) -> Run:
+def _nasbench201(file: File, trial: NniTrial, repeats: list[NniTrial]) -> Run:
     config, stats, arch = trial.config, trial.stats, json.loads(trial.config["arch"])
     roles = {"train": "train"} | {
         role: _COLUMN_OF_SET[name] for name, role in nats.evaluation_sets(config["dataset"]).items()
@@ -113,7 +113,7 @@ def _nasbench201(file: File, trial: Trial, repeats: list[Trial]) -> Run:
     return Run(cell, setup, values, *_figures(trial, columns), whole(stats["seed"], "the seed"))
 
 
-def _nds(file: File, trial: Trial, repeats: list[Trial]) -> Run | None:
+def _nds(file: File, trial: NniTrial, repeats: list[NniTrial]) -> Run | None:
     config, stats = trial.config, trial.stats
     if config["model_family"] != "nas_cell":
         file.remark(nds.NOT_CELLS)
@@ -145,7 +145,7 @@ def _nds(file: File, trial: Trial, repeats: list[Trial]) -> Run | None:
         "iteration_time": stats["iter_time"],
     }
     recipe = nds.recipe(net, config["base_lr"], config["weight_decay"])
-    setup = Setup(text(config["dataset"]), epoch_count(config["num_epochs"]), recipe)
+    setup = StatedProtocol(text(config["dataset"]), epoch_count(config["num_epochs"]), recipe)
     seed = whole(stats["seed"], "the seed")
     return Run(spellings.genotype(cells), setup, values, *_figures(trial, columns), seed)
 

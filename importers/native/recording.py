@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from nasrepo.importers.failures import NOT_FINITE, add_absent_values
-from nasrepo.importers.native.base import Reader, Runs, Setup, Shape
+from nasrepo.importers.native.base import Reader, Runs, Shape, StatedProtocol
 from nasrepo.importers.native.batching import batched
 from nasrepo.importers.units import impossible_costs
 from nasrepo.repo_core.errors import NasrepoError, SpellingError, quote
@@ -30,7 +30,7 @@ class Recording:
         self._known_metrics = metrics
         self._records, self._runs = Records(), Spool()
         self._lines: dict[str, int] = {}
-        self._protocols: dict[Setup | None, int] = {None: -1}
+        self._protocols: dict[StatedProtocol | None, int] = {None: -1}
         self._metrics: dict[str, int] = {}
         self._shapes: dict[Shape, int] = {}
         self._n_entries = self.n_failed = 0

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Mapping
 from hashlib import sha256
 from typing import Any
 
-from nasrepo.importers.native.base import Setup
+from nasrepo.importers.native.base import StatedProtocol
 from nasrepo.importers.native.checked_numbers import text, whole
 
 NASBENCH101_CITATION = "Ying et al., NAS-Bench-101, 2019"
 NASBENCH201_CITATION = "Dong and Yang, NAS-Bench-201, 2020"
 NASBENCH301_CITATION = "Siems et al., NAS-Bench-301, 2020"
-NASBENCH301 = Setup("cifar10", 100, "nasbench301")
+NASBENCH301 = StatedProtocol("cifar10", 100, "nasbench301")
 DARTS_CONCAT = range(2, 6)
 
 _NASBENCH201_DATASETS = {
@@ -29,13 +29,13 @@ _COMPACT_OPERATIONS = dict(
 )
 
 
-def nasbench101_setup(epochs: int) -> Setup:
-    return Setup("cifar10", epochs, "standard")
+def nasbench101_setup(epochs: int) -> StatedProtocol:
+    return StatedProtocol("cifar10", epochs, "standard")
 
 
-def nasbench201_setup(dataset: str, epochs: int) -> Setup:
+def nasbench201_setup(dataset: str, epochs: int) -> StatedProtocol:
     task, recipe = _NASBENCH201_DATASETS[dataset.lower()]
-    return Setup(task, epochs, recipe)
+    return StatedProtocol(task, epochs, recipe)
 
 
 def nasbench101_cell(entries: Iterable[Any], operations: Iterable[Any]) -> str:

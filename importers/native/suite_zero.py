@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from nasrepo.importers.native import spellings
-from nasrepo.importers.native.base import File, Reader, Run, Setup
+from nasrepo.importers.native.base import File, Reader, Run, StatedProtocol
 from nasrepo.importers.native.checked_numbers import number, whole
 from nasrepo.importers.native.memory import load_json
 from nasrepo.importers.native.naslib import evaluation_role
@@ -41,7 +41,9 @@ def readers(file: File) -> Iterator[Reader]:
         # Six numbers also spell NAS-Bench-101's cell of two vertices, but the file has larger ones.
         longer = re.search(rb'"\(([0-9]+, ?){6,}[0-9]+\)"', file.head)
         space = "darts" if "((" in key else "nasbench101" if longer else "nasbench201"
-        name = "NAS-Bench-Suite-Zero file" + (" with predicted accuracies" * (space == "darts"))
+        name = "NAS-Bench-Suite-Zero file"
+        if space == "darts":
+            name += " with predicted accuracies"
         yield Reader(
             *(file, name, space, partial(_rows, space), _CITATION),
             unread=["id", "time"],
@@ -79,7 +81,7 @@ def _rows(space: str, file: File) -> Iterator[Run]:
                 yield Run(cell, setup, values | accuracy)
 
 
-def _are_percent(file: File, setup: Setup, records: Any) -> bool:
+def _are_percent(file: File, setup: StatedProtocol, records: Any) -> bool:
     """NASLib's NAS-Bench-101 accuracies are fractions in some versions, percent in others."""
     accuracies = Accuracies("valid_accuracy")
     written = [number(record["val_accuracy"]) for _, record in file.entries(records)]
@@ -87,7 +89,7 @@ def _are_percent(file: File, setup: Setup, records: Any) -> bool:
     return accuracies.evident_unit == PERCENT
 
 
-def _setup(file: File, space: str, dataset: str) -> tuple[Setup, str]:
+def _setup(file: File, space: str, dataset: str) -> tuple[StatedProtocol, str]:
     if space == "nasbench201" and dataset.lower() in ("cifar10", "cifar100", "imagenet16-120"):
         dataset = "cifar10-valid" if dataset == "cifar10" else dataset
         return spellings.nasbench201_setup(dataset, 200), evaluation_role(file, dataset)

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from nasrepo.importers.native.base import File, Reader, Runs, Setup
+from nasrepo.importers.native.base import File, Reader, Runs, StatedProtocol
 from nasrepo.importers.native.checked_numbers import epoch_count
 from nasrepo.importers.native.spellings import NASBENCH101_CITATION
 
@@ -63,7 +63,7 @@ def _rows(file: File) -> Iterator[Runs]:
                 numbers,
                 lambda index, numbers=numbers: f"record {numbers[index]:,}",  # type: ignore[misc]
                 [f"{matrices[row]}:{operations[row]}" for row in chosen],
-                [Setup("cifar10", int(budget), recipe)] * len(rows),
+                [StatedProtocol("cifar10", int(budget), recipe)] * len(rows),
                 {"params": params[rows], **dict(zip(STATE, curves[rows, :, -1].T, strict=True))},
                 tuple((metric, tuple(map(int, at))) for metric in STATE),
                 curves[rows].reshape(len(rows), -1),

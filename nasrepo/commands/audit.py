@@ -10,6 +10,7 @@ import click
 from nasrepo.commands.options import given, output_option, repository, space_option
 from nasrepo.commands.output import print_rows
 from nasrepo.commands.terminal import progress, say
+from nasrepo.repo_core.wording import counted
 
 if TYPE_CHECKING:
     import polars as pl
@@ -60,5 +61,5 @@ def _print_findings(found: "pl.DataFrame") -> None:
             say("\n      ".join([f"  {'  '.join(filter(None, place))}", *lines]), err=False)
         click.echo()
     counts = {level: (found["level"] == level).sum() for level in _COLOURS}
-    totals = ", ".join(f"{count} {level}{'s' * (count != 1)}" for level, count in counts.items())
-    say(f"{totals}." + " --rows lists the values behind them." * bool(len(found)))
+    totals = ", ".join(counted(int(count), level) for level, count in counts.items())
+    say(f"{totals}. --rows lists the values behind them." if len(found) else f"{totals}.")

@@ -17,7 +17,13 @@ from nasrepo.commands.output import print_rows
 
 @click.command("evaluate")
 @click.argument("dataset")
-@click.option("--train-size", type=int, metavar="N", multiple=True, help="Labels; repeatable.")
+@click.option(
+    "--train-size",
+    type=float,
+    metavar="N",
+    multiple=True,
+    help="A number of labels, or a share of them; repeatable.",
+)
 @click.option("--model", metavar="M", multiple=True, help=f"{MODELS}; repeatable.")
 @click.option("--splits", default=10, show_default=True, help="Random splits.")
 @click.option("--split", metavar="FILE", help="Fixed splits in JSON, instead of random ones.")
@@ -31,7 +37,12 @@ from nasrepo.commands.output import print_rows
     show_default=True,
     help="Score on the rows with no twin in training, on all other rows, or on every row.",
 )
-@click.option("--test-size", type=int, metavar="N", help="Score on only N of those rows.")
+@click.option(
+    "--test-size",
+    type=float,
+    metavar="N",
+    help="Score on only N of those rows, or on a share of all.",
+)
 @click.option("--per-split", is_flag=True, help="Print each split, not the mean and deviation.")
 @click.option("--plot", metavar="FILE", help="Draw learning curves and ranks: .png, .pdf or .svg.")
 @overwrite_picture_option

@@ -18,6 +18,7 @@ from nasrepo.commands.terminal import progress
 @click.option(
     "--sample", type=int, metavar="N", help="With --top: rank N random cells of the space."
 )
+@click.option("--keep", is_flag=True, help="Print the table's own columns too.")
 @seed_option
 @pairs_option("--column", "columns", "SOURCE=arch", "The column that names the architectures.")
 @encoding_option
@@ -27,6 +28,7 @@ def command(
     table_file: str | None,
     top: int | None,
     sample: int | None,
+    keep: bool,
     seed: int,
     **options: Any,
 ) -> Any:
@@ -41,7 +43,9 @@ def command(
     """
     if top is None and (table_file is None or sample is not None):
         raise click.UsageError("Give a TABLE_FILE to score, or --top K to rank the space.")
+    if keep and top is not None:
+        raise click.UsageError("--keep goes with a whole table's scores, not with --top.")
     model = nasrepo.load_model(model_file)
     if top is None:
-        return model.stream(table_file, progress=progress, **options)
+        return model.stream(table_file, keep=keep, progress=progress, **options)
     return model.top(top, table_file, sample=sample, seed=seed, progress=progress, **options)

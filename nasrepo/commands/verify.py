@@ -7,6 +7,7 @@ import click
 from nasrepo.commands.options import output_option, repository
 from nasrepo.commands.output import print_rows
 from nasrepo.commands.terminal import say
+from nasrepo.repo_core.wording import counted
 
 
 @click.command("verify")
@@ -24,6 +25,6 @@ def command(output: str) -> None:
     if len(problems) or output != "table":
         print_rows(problems, output)
     if len(problems):
-        say(f"{opened.location} has {len(problems):,} problem{'s' * (len(problems) > 1)}.")
+        say(f"{opened.location} has {counted(len(problems), 'problem')}.")
         sys.exit(1)
     say(f"{opened.location} is sound: its keys, hashes and references hold.")

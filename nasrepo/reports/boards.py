@@ -17,11 +17,12 @@ from nasrepo.repo_core.queries.averaging import mean_per
 from nasrepo.repo_core.queries.costs import own_first
 from nasrepo.repo_core.queries.selection import Scope
 from nasrepo.repo_core.queries.survey import Series
+from nasrepo.repo_core.wording import counted
 from nasrepo.reports.cell_picture import picture
 from nasrepo.reports.charts import Axis, Chart
 from nasrepo.reports.colours import ACCENT, CONTRAST, operation_colour
 from nasrepo.reports.drawing import as_svg
-from nasrepo.reports.number_text import counted, figure
+from nasrepo.reports.number_text import figure
 
 LEADERS = 20
 _BINS = 48

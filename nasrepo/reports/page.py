@@ -15,6 +15,7 @@ from markupsafe import Markup
 
 from nasrepo.repo_core.datasets.frozen_labels import Dataset
 from nasrepo.repo_core.queries.survey import Series
+from nasrepo.repo_core.wording import counted
 from nasrepo.reports import number_text
 from nasrepo.reports.audit.findings import Finding
 from nasrepo.reports.boards import LEADERS, Board
@@ -51,7 +52,7 @@ def render(contents: Contents) -> str:
     )
     templates.filters |= {
         "commas": "{:,}".format,
-        "counted": number_text.counted,
+        "counted": counted,
         "figure": number_text.figure,
         "difference": number_text.difference,
     }

@@ -8,10 +8,11 @@ import polars as pl
 from nasrepo.predictors.base import unit_ranks
 from nasrepo.repo_core.graph_batches import Array
 from nasrepo.repo_core.metrics import Metric
+from nasrepo.repo_core.wording import counted
 from nasrepo.reports.audit.agreement import Pair
 from nasrepo.reports.charts import Axis, Chart
 from nasrepo.reports.colours import ACCENT, CONTRAST, series_colour
-from nasrepo.reports.number_text import counted, difference, figure
+from nasrepo.reports.number_text import difference, figure
 
 
 def agreement(pair: Pair) -> Chart:

@@ -35,7 +35,15 @@ def excess(limits: Sequence[Limit], spellings: Sequence[str]) -> Array:
 
 
 class Pool:
-    """The architectures of a table, or else all those of a space that meet the limits."""
+    """The architectures that a search may propose: a dataset's, or all that meet its limits.
+
+    A strategy finds it as `situation.pool`.
+
+    Attributes:
+        space: The space.
+        table: The key and spelling of each, or None if they are too many to list.
+        limits: The search's limits on costs.
+    """
 
     def __init__(
         self, space: Space, table: pl.DataFrame | None, limits: Sequence[Limit] = ()
@@ -45,13 +53,21 @@ class Pool:
 
     @cached_property
     def whole(self) -> Architectures | None:
-        """Everything, if that is little."""
+        """All of its architectures if there are at most 8,192, otherwise None."""
         if self.table is None or len(self.table) > MOST_SCORED_WHOLE:
             return None
         return identify(self.space, self.table["spelling"].to_list())
 
     def admit(self, spellings: Sequence[str], taken: Container[str] = ()) -> Architectures:
-        """The different architectures among these that may be proposed, in their order."""
+        """Keep the spellings that may be proposed.
+
+        Args:
+            spellings: Any texts. Those that are invalid or over a limit are left out.
+            taken: Keys to leave out too.
+
+        Returns:
+            The different architectures among them, in their order.
+        """
         cells = valid(self.space, spellings)
         if self.table is None:
             sizes = self.space.parameters(cells.spellings)
@@ -67,12 +83,31 @@ class Pool:
     def around(
         self, parents: Sequence[str], each: int, taken: Container[str], rng: np.random.Generator
     ) -> Architectures:
-        """What `each` small edits of each parent give."""
+        """Draw architectures that are a small edit away from given ones.
+
+        Args:
+            parents: The spellings to start from.
+            each: How many edits to try on each.
+            taken: Keys to leave out.
+            rng: The source of randomness.
+
+        Returns:
+            The different results that may be proposed.
+        """
         edited = [child for one in parents for child in self.space.neighbours(one, each, rng)]
         return self.admit(edited, taken)
 
     def draw(self, count: int, taken: Container[str], rng: np.random.Generator) -> Architectures:
-        """Random architectures; fewer than `count` only if no more are to be found."""
+        """Draw different random architectures.
+
+        Args:
+            count: How many.
+            taken: Keys to leave out.
+            rng: The source of randomness.
+
+        Returns:
+            The architectures. There are fewer than `count` only if no more can be found.
+        """
         found: dict[str, str] = {}
         for key, spelling in self.shuffled(taken, rng, count):
             found[key] = spelling
@@ -83,7 +118,16 @@ class Pool:
     def shuffled(
         self, taken: Container[str], rng: np.random.Generator, size: int = 64
     ) -> Iterator[tuple[str, str]]:
-        """Keys and spellings in random order, each once. `size` is about how many are wanted."""
+        """Go through the pool in random order.
+
+        Args:
+            taken: Keys to leave out.
+            rng: The source of randomness.
+            size: About how many will be wanted.
+
+        Yields:
+            The key and spelling of each architecture, once.
+        """
         if self.table is None:
             yield from self._sampled(taken, rng, size)
             return

@@ -14,7 +14,7 @@ from nasrepo.search.pool import Measure
 from nasrepo.trainer.opening import design_of, has_torch
 
 SIZES = ("params", "flops")
-_BUILT_AT_ONCE, _SAMPLES_A_TERM = 16, 4
+_BUILT_AT_ONCE, _SAMPLES_PER_TERM = 16, 4
 
 
 def computed_sizes(space: Space, plan: Plan) -> dict[str, Measure]:
@@ -49,10 +49,12 @@ class BuiltSizes:
     def _weights(self) -> Array:
         rng = np.random.default_rng(0)
         varying = self._terms(next(self._space.shuffled(rng, 256))).any(axis=0).sum()
-        sample = next(self._space.shuffled(rng, _SAMPLES_A_TERM * int(varying)))
+        sample = next(self._space.shuffled(rng, _SAMPLES_PER_TERM * int(varying)))
         terms = self._terms(sample)
         sizes = np.array([self.exact(spelling) for spelling in sample], float).clip(1)
-        return np.column_stack([_least_deviations(terms / size[:, None]) for size in sizes.T])
+        return np.column_stack(
+            [_fit_least_absolute_deviations(terms / size[:, None]) for size in sizes.T]
+        )
 
     def _terms(self, spellings: Sequence[str]) -> Array:
         space = self._space
@@ -63,12 +65,12 @@ class BuiltSizes:
         return np.column_stack(terms)
 
 
-def _least_deviations(shares: Array) -> Array:
+def _fit_least_absolute_deviations(shares: Array) -> Array:
     """Weights that bring most rows' sums to 1, whatever a few with dead edges would need."""
-    scale, trust = shares.max(axis=0).clip(1e-12), np.ones(len(shares))
+    scale, row_weights = shares.max(axis=0).clip(1e-12), np.ones(len(shares))
     for _ in range(30):
-        weights = np.linalg.lstsq(shares / scale * trust[:, None], trust)[0] / scale
-        trust = np.abs(shares @ weights - 1).clip(1e-9) ** -0.5
+        weights = np.linalg.lstsq(shares / scale * row_weights[:, None], row_weights)[0] / scale
+        row_weights = np.abs(shares @ weights - 1).clip(1e-9) ** -0.5
     return weights
 
 

@@ -39,7 +39,7 @@ class History:
     uuid: str = field(default_factory=lambda: str(uuid4()))
 
 
-class Training:
+class EpochLoop:
     def __init__(
         self,
         network: nn.Module,

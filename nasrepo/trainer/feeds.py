@@ -46,12 +46,12 @@ def feeds_of(data: Data, recipe: Recipe, device: torch.device) -> dict[str, Feed
     for name, part in data.parts.items():
         trains = name == "train"
         if not isinstance(part, Examples):
-            feeds[name] = _Graphs(part, device, trains)
+            feeds[name] = _GraphFeed(part, device, trains)
         elif part.inputs.dtype.kind == "f":
             feeds[name] = _Points(part, recipe, device, trains)
         else:
             assert isinstance(data.train, Examples)
-            kind = _ImageFiles if part.inputs.dtype == object else _Images
+            kind = _ImageFileFeed if part.inputs.dtype == object else _Images
             feeds[name] = kind(part, recipe, device, trains, _levels(data.train.inputs))
     return feeds
 
@@ -67,7 +67,7 @@ def _levels(pixels: Array) -> Array:
     return np.stack([mean, np.sqrt(np.maximum(shares @ values**2 - mean**2, 1))])
 
 
-class _Rows(Feed):
+class _RowFeed(Feed):
     """A ticket is some examples' rows, and their random numbers."""
 
     def __init__(self, part: Examples, recipe: Recipe, device: torch.device, trains: bool) -> None:
@@ -96,7 +96,7 @@ class _Rows(Feed):
         return ((rows[part], numbers[part]) for part in self.slices)
 
 
-class _Points(_Rows):
+class _Points(_RowFeed):
     def __init__(self, part: Examples, recipe: Recipe, device: torch.device, trains: bool) -> None:
         super().__init__(part, recipe, device, trains)
         self.points = torch.tensor(part.inputs[:, : recipe.points], device=device)
@@ -109,7 +109,7 @@ class _Points(_Rows):
         return (points,), self.labels[rows]
 
 
-class _Images(_Rows):
+class _Images(_RowFeed):
     def __init__(
         self, part: Examples, recipe: Recipe, device: torch.device, trains: bool, levels: Array
     ) -> None:
@@ -138,7 +138,7 @@ class _Images(_Rows):
         return images.permute(0, 3, 1, 2)
 
 
-class _ImageFiles(_Images):
+class _ImageFileFeed(_Images):
     """Too many to hold, or cropped from the originals: threads decode the next batches."""
 
     def tickets(self, rng: np.random.Generator) -> Iterator[Ticket]:
@@ -167,7 +167,7 @@ class _ImageFiles(_Images):
         return (self.finished(self.padded(pixels), each, draws),), self.labels[rows]
 
 
-class _Graphs(Feed):
+class _GraphFeed(Feed):
     """A batch is one whole graph."""
 
     def __init__(self, graphs: list[Graph], device: torch.device, trains: bool) -> None:

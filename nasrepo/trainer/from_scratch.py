@@ -9,7 +9,7 @@ from nasrepo.repo_core.errors import NasrepoError
 from nasrepo.repo_core.outcomes import Outcome
 from nasrepo.repo_core.protocols import chance
 from nasrepo.trainer import tensor_files
-from nasrepo.trainer.epoch_loop import CHECKPOINT, COMPILED_FROM_STEPS, Training
+from nasrepo.trainer.epoch_loop import CHECKPOINT, COMPILED_FROM_STEPS, EpochLoop
 from nasrepo.trainer.labellers import Labeller, Run
 from nasrepo.trainer.lanes import Lane
 from nasrepo.trainer.scheduling import Steps
@@ -64,7 +64,7 @@ class Trainer(Labeller):
         design, feeds = setup.design, setup.feeds(self.machine)
         network = design.build(self._tidy(spelling))
         values = design.costs(network)
-        training = Training(network, feeds, setup.recipe, lane, self._file(run, ".safetensors"))
+        training = EpochLoop(network, feeds, setup.recipe, lane, self._file(run, ".safetensors"))
         if lane.graphs and self._compiles(len(feeds["train"]) * setup.recipe.epochs):
             training.compile()
         # The last epoch is the result, so watching the test part chooses nothing.

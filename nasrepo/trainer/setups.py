@@ -33,7 +33,7 @@ class _Held:
     """The last data that this process used, since a worker gets one job after another."""
 
     identity: str = ""
-    loaded: tasks.Loaded | None = None
+    loaded: tasks.TaskData | None = None
     feeds: dict[torch.device, dict[str, Feed]] = field(default_factory=dict)
 
 
@@ -96,7 +96,7 @@ class Setup:
         identity = [self.about(), *more]
         return sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:24]
 
-    def loaded(self, machine: Machine, progress: Progress = silent) -> tasks.Loaded:
+    def loaded(self, machine: Machine, progress: Progress = silent) -> tasks.TaskData:
         if _held.loaded is None or _held.identity != self.digest(str(machine.data_dir)):
             loaded = tasks.load(self.task, self.recipe, machine.data_dir, progress)
             if (loaded.fingerprint, loaded.shape) != (self.fingerprint, self.shape):
@@ -107,7 +107,7 @@ class Setup:
             return self._hold(loaded, machine)
         return _held.loaded
 
-    def _hold(self, loaded: tasks.Loaded, machine: Machine) -> tasks.Loaded:
+    def _hold(self, loaded: tasks.TaskData, machine: Machine) -> tasks.TaskData:
         _held.identity, _held.loaded, _held.feeds = self.digest(str(machine.data_dir)), loaded, {}
         return loaded
 

@@ -19,7 +19,7 @@ from nasrepo.repo_core.progress import Progress
 from nasrepo.repo_core.protocols import Protocol
 from nasrepo.repo_core.spaces import Space
 from nasrepo.trainer import tensor_files
-from nasrepo.trainer.epoch_loop import History, Training
+from nasrepo.trainer.epoch_loop import EpochLoop, History
 from nasrepo.trainer.labellers import Labeller, Run
 from nasrepo.trainer.lanes import Lane
 from nasrepo.trainer.machine import Machine
@@ -75,7 +75,7 @@ def _train(setup: Setup, machine: Machine, out: Path, seed: int, progress: Progr
         lane.graphs = False  # every step runs other layers
         torch.default_generator.manual_seed(seed)
         network: Any = setup.design.build(None)
-        training = Training(network, feeds, setup.recipe, lane, checkpoint)
+        training = EpochLoop(network, feeds, setup.recipe, lane, checkpoint)
 
         def choose(step: int) -> None:
             network.choose(space, paths(step // per_epoch)[step % per_epoch])

@@ -11,7 +11,7 @@ from nasrepo.importers.formats.table import Source
 from nasrepo.importers.problems import Problems
 from nasrepo.importers.settings import read_settings
 from nasrepo.repo_core.datasets.frozen_labels import Dataset
-from nasrepo.repo_core.errors import NasrepoError, require_at_least, require_between
+from nasrepo.repo_core.errors import NasrepoError, NotFoundError, require_at_least, require_between
 from nasrepo.repo_core.graphs.identity import identify
 from nasrepo.repo_core.graphs.sampling import sample_space
 from nasrepo.repo_core.queries.selection import Selection
@@ -75,7 +75,7 @@ def _in_table(store: Store, table: Source, space: str | None) -> Group:
 def _best(store: Store, selection: Selection, count: int | None) -> Group:
     best = store.top(selection, MAX_RUNS if count is None else count)
     if best.is_empty():
-        raise NasrepoError("No stored result fits the selection.")
+        raise NotFoundError("No stored result fits the selection.")
     return store.named([best["key"][0]], None)[0].space, best["spelling"].to_list()
 
 

@@ -54,7 +54,7 @@ def export(
         if kind == "bundle":
             return exports.write_bundle(store, wanted, file)
         with exports.snapshot(store) as snapshot:
-            rows = _Rows(snapshot.batches(wanted), store.progress)
+            rows = _SpooledRows(snapshot.batches(wanted), store.progress)
             if kind not in (*_ROW_TEXTS, *_ROW_FILES):
                 return _write_architectures(snapshot, rows, kind, file)
         # Writers need not wait while the file is written.
@@ -70,7 +70,7 @@ def export(
         return len(rows)
 
 
-class _Rows:
+class _SpooledRows:
     """A query's rows, kept on disk until their columns' types are known."""
 
     def __init__(self, batches: Iterable[pl.DataFrame], progress: Progress) -> None:
@@ -94,7 +94,7 @@ class _Rows:
 
 
 def _write_architectures(
-    snapshot: exports.Snapshot, rows: _Rows, kind: str, file: IO[bytes]
+    snapshot: exports.Snapshot, rows: _SpooledRows, kind: str, file: IO[bytes]
 ) -> int:
     column = "key" if kind == "graphml" else "spelling"
     if column not in rows.schema:

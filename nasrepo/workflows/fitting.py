@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from nasrepo.predictors import build, parse
+from nasrepo.predictors import OwnModel, build, unfitted
 from nasrepo.predictors.base import Predictor, Training
 from nasrepo.predictors.fitted_model import calibrate, checked_destination
 from nasrepo.repo_core.datasets.frozen_labels import Dataset
 from nasrepo.repo_core.errors import NasrepoError, quote
-from nasrepo.repo_core.graphs.identity import canonical_graphs
+from nasrepo.repo_core.graphs.identity import candidates_of
 from nasrepo.repo_core.progress import Progress
 from nasrepo.repo_core.store import Store
 from nasrepo.workflows.models import Model
@@ -19,16 +19,16 @@ from nasrepo.workflows.models import Model
 def fit(
     store: Store,
     dataset: Dataset,
-    model: str | Predictor,
+    model: str | OwnModel,
     seed: int,
     lenders: Sequence[Dataset],
     out: str | os.PathLike[str] | None,
 ) -> Model:
     if out is not None:
         checked_destination(out)
-    model, predictor = parse(str(model))
+    name, predictor = unfitted(model)
     if lenders and not predictor.borrows:
-        raise NasrepoError(f"The model {model} cannot borrow labels. Use --model auto with --also.")
+        raise NasrepoError(f"The model {name} cannot borrow labels. Use --model auto with --also.")
     training = replace(
         _training(dataset, seed),
         borrowed=borrow(dataset.space, lenders, seed, store.progress),
@@ -37,7 +37,7 @@ def fit(
     predictor.fit(training, store.progress)
     sign = 1 if dataset.metric.higher_is_better else -1
     fitted = Model(
-        name=model,
+        name=name,
         metric=dataset.metric.name,
         dataset=dataset.name,
         dataset_hash=dataset.hash,
@@ -46,7 +46,7 @@ def fit(
         borrowed={lender.name: lender.hash for lender in lenders},
         search_space=dataset.search_space,
         predictor=predictor,
-        calibration=calibrate(predictor, training.graphs, sign * training.labels, sign),
+        calibration=calibrate(predictor, training.candidates, sign * training.labels, sign),
     )
     if out is not None:
         fitted.save(out)
@@ -68,10 +68,10 @@ def require_space(space: str, other: Dataset) -> None:
 
 
 def _training(dataset: Dataset, seed: int) -> Training:
-    graphs = canonical_graphs(dataset.search_space, dataset.rows["spelling"].to_list())
+    candidates = candidates_of(dataset.search_space, dataset.rows["spelling"].to_list())
     try:
         return Training(
-            dataset.search_space, graphs, dataset.signed_labels, seed, dataset.metric.is_cost
+            dataset.search_space, candidates, dataset.signed_labels, seed, dataset.metric.is_cost
         )
     except NasrepoError as error:
         raise NasrepoError(f"The dataset {quote(dataset.name)} cannot be fitted. {error}") from None

@@ -11,10 +11,11 @@ from nasrepo.importers.columns.map_draft import draft_map, naming_advice
 from nasrepo.importers.columns.results_table import Reading, ResultsTable
 from nasrepo.importers.formats.table import Source
 from nasrepo.importers.native import NativeFile, recognise
+from nasrepo.importers.problems import as_table_errors
 from nasrepo.importers.settings import ImportSettings, read_settings
 from nasrepo.importers.summary import ImportSummary
 from nasrepo.repo_core.arguments import PathLike
-from nasrepo.repo_core.errors import MissingPackageError, NasrepoError, NotFoundError, TableError
+from nasrepo.repo_core.errors import NasrepoError
 from nasrepo.repo_core.store import Store
 from nasrepo.repo_core.wording import worded
 from nasrepo.repo_core.writing.loading import Loaded
@@ -43,7 +44,7 @@ def import_tables(
         if not sources:
             raise NasrepoError("There is no table to import.")
         opened = _open(store, sources, lab, settings)
-        with _as_table_error():
+        with as_table_errors():
             _require_results(opened, settings, dry_run)
         return _import(store, opened, replaces, dry_run)
 
@@ -55,17 +56,6 @@ def _all_or_nothing() -> Iterator[None]:
     except NasrepoError as error:
         error.args = (f"{error.args[0]} Nothing was imported.",)
         raise
-
-
-@contextmanager
-def _as_table_error() -> Iterator[None]:
-    """Whatever goes wrong while a source is read is a TableError, for a program to catch."""
-    try:
-        yield
-    except (TableError, NotFoundError, MissingPackageError):
-        raise
-    except NasrepoError as error:
-        raise TableError(error.args[0]) from None
 
 
 def _require_results(opened: Sequence[Opened], settings: ImportSettings, dry_run: bool) -> None:
@@ -91,7 +81,7 @@ def _import(
     # A replacement may retract a stored file that is also among the sources, so it skips none.
     digests = [each.origin.digest for each in opened]
     stored = [None if replaces else _rows_if_imported(store, each, digests) for each in opened]
-    with _as_table_error():
+    with as_table_errors():
         readings = [
             each.read(store.progress) if rows is None else _unread(each)
             for each, rows in zip(opened, stored, strict=True)
@@ -116,7 +106,7 @@ def _open(
     earlier = store.earlier_units(lab.strip())
     opened: list[Opened] = []
     for source in sources:
-        with _as_table_error():
+        with as_table_errors():
             is_path = isinstance(source, str | os.PathLike)
             readers = recognise(os.fspath(source), settings, paths) if is_path else []  # type: ignore[arg-type]
             natives = [NativeFile(reader, lab, spaces, metrics) for reader in readers]

@@ -7,18 +7,16 @@ import numpy as np
 import polars as pl
 
 from nasrepo import predictors
-from nasrepo.importers.columns.layout import lay_out
-from nasrepo.importers.columns.row_architectures import identified
 from nasrepo.importers.formats.table import Source
-from nasrepo.importers.problems import Problems
-from nasrepo.importers.settings import read_settings
 from nasrepo.predictors.base import Predictor
 from nasrepo.predictors.fitted_model import FittedModel, score
+from nasrepo.repo_core.arguments import Arch
 from nasrepo.repo_core.errors import NasrepoError, require_at_least, require_between
 from nasrepo.repo_core.graphs.identity import BATCH_SIZE, Architectures, identify
 from nasrepo.repo_core.graphs.sampling import leanest_twins
+from nasrepo.repo_core.notebook import html_summary
 from nasrepo.repo_core.progress import Progress, note, silent
-from nasrepo.repo_core.spaces import Spaces
+from nasrepo.workflows.scored_tables import ScoredTable, beside
 
 _ROW = {
     "spelling": pl.String,
@@ -32,39 +30,115 @@ _WHOLE_SPACE, _SAMPLE = 500_000, 100_000
 
 
 class Model(FittedModel):
-    """A fitted predictor. It knows its `space`, `dataset`, `dataset_hash` and `settings`."""
+    """A fitted predictor, as `Repository.fit` and `load_model` return it. It needs no repository.
+
+    Attributes:
+        name: The kind of model, such as `auto`.
+        metric: The metric that it predicts.
+        dataset: The name of the dataset that it was fitted to.
+        dataset_hash: That dataset's content hash.
+        n_labels: The number of labels that it learnt from.
+        seed: The seed of the fit.
+        borrowed: The hash of each dataset that was given as `also`, by name.
+        search_space: The `Space` that it was fitted in.
+        predictor: The fitted `Predictor`.
+        calibration: The curve behind `estimate`: a row of rising scores, and a row of labels.
+    """
+
+    def __repr__(self) -> str:
+        return f"<Model {self.name}: {self.metric} in {self.space}, {self.n_labels:,} labels>"
+
+    def _repr_html_(self) -> str:
+        settings = ", ".join(f"{name}={value}" for name, value in self.settings.items())
+        facts = {
+            "space": self.space,
+            "metric": self.metric,
+            "dataset": self.dataset,
+            "labels": self.n_labels,
+            "also learnt from": ", ".join(self.borrowed) or None,
+            "settings": settings or None,
+            "seed": str(self.seed),
+        }
+        return html_summary(f"Model {self.name}", facts)
 
     def predict(
         self,
-        table: Source | Sequence[str],
+        table: Source | Arch | Sequence[Arch],
         *,
+        keep: bool = False,
         columns: Mapping[str, str] | None = None,
         encoding: str | None = None,
         progress: Progress | None = None,
     ) -> pl.DataFrame:
-        """spelling, key, score, uncertainty and estimate for a file, data frame or list."""
-        return pl.concat(self.stream(table, columns=columns, encoding=encoding, progress=progress))
+        """Score architectures.
+
+        Args:
+            table: One spelling or `Genotype`, a list of them, a data frame, or a table's path.
+            keep: Put the table's own columns first. Those of a file come as text. If one is called
+                `score`, `uncertainty` or `estimate`, the model's is called `model_score` and so on.
+            columns: Which column names the architectures, as in `{"cell": "arch"}`.
+            encoding: The text encoding of a file that is not UTF-8.
+            progress: Long work calls it as `progress(stage, done, total)`.
+
+        Returns:
+            A row for each architecture, in their order: spelling, key, score (higher is better),
+            uncertainty (the score's standard deviation, if the model has one) and estimate (the
+            score in the metric's unit).
+
+        Raises:
+            SpellingError: The one spelling is not valid in the model's space.
+            TableError: The table cannot be read, or some of its rows are not valid.
+
+        Example:
+            >>> model.predict([CELL, TWIN])["score"].n_unique()
+            1
+            >>> model.predict(pl.DataFrame({"id": [7], "arch": [CELL]}), keep=True).columns
+            ['id', 'arch', 'spelling', 'key', 'score', 'uncertainty', 'estimate']
+        """
+        return pl.concat(
+            self.stream(table, keep=keep, columns=columns, encoding=encoding, progress=progress)
+        )
 
     def stream(
         self,
-        table: Source | Sequence[str],
+        table: Source | Arch | Sequence[Arch],
         *,
+        keep: bool = False,
         columns: Mapping[str, str] | None = None,
         encoding: str | None = None,
         progress: Progress | None = None,
     ) -> Iterator[pl.DataFrame]:
-        """`predict` in batches, at least one, so that memory does not grow with the table."""
-        empty = True
-        for cells in self._cells(table, columns, encoding, progress or silent):
-            empty = False
-            yield self._rows(cells)
-        if empty:
-            yield pl.DataFrame(schema=_ROW)
+        """Score architectures in batches, so that memory does not grow with the table.
+
+        Args:
+            table: As for `predict`.
+            keep: As for `predict`.
+            columns: Which column names the architectures, as in `{"cell": "arch"}`.
+            encoding: The text encoding of a file that is not UTF-8.
+            progress: Long work calls it as `progress(stage, done, total)`.
+
+        Yields:
+            The rows of `predict`, in one batch or more.
+
+        Raises:
+            TableError: The table cannot be read, or some of its rows are not valid.
+
+        Example:
+            >>> sum(len(batch) for batch in model.stream("more.csv"))
+            20
+        """
+        scored = ScoredTable(self.search_space, table, columns, encoding, keep)
+        is_empty = True
+        for own, cells in scored.batches(progress or silent):
+            is_empty = False
+            yield beside(own, self._rows(cells))
+        if is_empty:
+            yield beside(scored.no_rows(), pl.DataFrame(schema=_ROW))
 
     def top(
         self,
         count: int = 10,
-        table: Source | Sequence[str] | None = None,
+        table: Source | Arch | Sequence[Arch] | None = None,
         *,
         sample: int | None = None,
         seed: int = 0,
@@ -72,7 +146,30 @@ class Model(FittedModel):
         encoding: str | None = None,
         progress: Progress | None = None,
     ) -> pl.DataFrame:
-        """The best architectures of a table; else of the space, or of a sample if it is large."""
+        """Find the architectures with the best scores, in a table or in the whole space.
+
+        Args:
+            count: How many.
+            table: The architectures to choose from, as for `predict`.
+            sample: Choose from so many random architectures. By default a space of over 500,000 is
+                sampled with 100,000.
+            seed: The seed of that sample.
+            columns: Which column names the architectures, as in `{"cell": "arch"}`.
+            encoding: The text encoding of a file that is not UTF-8.
+            progress: Long work calls it as `progress(stage, done, total)`.
+
+        Returns:
+            The rows of `predict`, best first. Of twins, the one with the fewest parameters is
+            listed.
+
+        Raises:
+            TableError: The table cannot be read, or some of its rows are not valid.
+            NasrepoError: Both `table` and `sample` are given.
+
+        Example:
+            >>> model.top(3)["score"].is_sorted(descending=True)
+            True
+        """
         require_at_least(1, count=count)
         require_between(1, _LARGEST_SAMPLE, sample=sample)
         require_at_least(0, seed=seed)
@@ -81,37 +178,21 @@ class Model(FittedModel):
         if table is None:
             batches: Iterable[Architectures] = self._draw(sample, seed, progress or silent)
         else:
-            batches = self._cells(table, columns, encoding, progress or silent)
+            given = ScoredTable(self.search_space, table, columns, encoding, keep=False)
+            batches = (cells for _, cells in given.batches(progress or silent))
 
         best, scored = pl.DataFrame(schema=_ROW).select("spelling", "key", "score"), set[str]()
         for cells in batches:
             rows = pl.DataFrame({"spelling": cells.spellings, "key": cells.keys})
             fresh = [at for at, key in enumerate(cells.keys) if key not in scored]
             scored.update(cells.keys)
-            new = rows[fresh].with_columns(score=score(self.predictor, cells.graphs[fresh]))
+            new = rows[fresh].with_columns(score=score(self.predictor, cells.candidates[fresh]))
             twins = rows.join(best.drop("spelling"), on="key")
             best = pl.concat([best, twins, new])
             leaders = best.unique("key").top_k(min(count, len(best)), by=["score", "key"])
             best = leanest_twins(self.search_space, best.join(leaders, on="key", how="semi"))
         ranked = best.sort("score", "key", descending=True)["spelling"].to_list()
         return self._rows(identify(self.search_space, ranked))
-
-    def _cells(
-        self,
-        table: Source | Sequence[str],
-        columns: Mapping[str, str] | None,
-        encoding: str | None,
-        progress: Progress,
-    ) -> Iterator[Architectures]:
-        if hasattr(table, "to_list") or isinstance(table, list | tuple):
-            table = pl.DataFrame({"arch": list(table)}, schema={"arch": pl.String})  # type: ignore[arg-type]
-        settings = read_settings(None, columns, space=self.space, encoding=encoding)
-        layout = lay_out(table, settings, Spaces([self.search_space]), None)
-        problems = Problems(layout.table.name)
-        for _, cells in identified(layout, problems, progress):
-            problems.raise_if_any()
-            yield cells
-        problems.raise_if_any()
 
     def _draw(self, sample: int | None, seed: int, progress: Progress) -> Iterator[Architectures]:
         space, size = self.search_space, self.search_space.n_architectures
@@ -133,8 +214,8 @@ class Model(FittedModel):
 
     def _rows(self, cells: Architectures) -> pl.DataFrame:
         scores, deviations = (
-            score(self.predictor, cells.graphs),
-            self.predictor.uncertainty(cells.graphs),
+            score(self.predictor, cells.candidates),
+            self.predictor.uncertainty(cells.candidates),
         )
         spread = [None] * len(scores) if deviations is None else deviations
         columns = cells.spellings, cells.keys, scores, spread, self.estimate(scores)
@@ -142,17 +223,63 @@ class Model(FittedModel):
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:
-    """Read a file that `fit` or `Model.save` wrote."""
+    """Read a file that `Repository.fit` or `Model.save` wrote. Nothing in it is executed.
+
+    Args:
+        path: The file.
+
+    Returns:
+        The model.
+
+    Raises:
+        NotFoundError: Its kind of model is a plug-in that this program has not registered.
+        MissingPackageError: It needs torch, or the class of its space.
+        NasrepoError: The file is damaged, or is not a model file.
+
+    Example:
+        >>> nasrepo.load_model("forest.model")
+        <Model giaug-forest: valid_accuracy in nasbench201, 100 labels>
+    """
     return Model.load(path)
 
 
 def register_model(name: str, kind: type[Predictor]) -> None:
-    """Let this program use a class of its own wherever a model is named."""
+    """Let this program use a predictor of its own wherever a model is named.
+
+    Args:
+        name: One word. Model files store it, so register it again before you load one.
+        kind: A subclass of `Predictor`.
+
+    Raises:
+        NasrepoError: The name is a built-in model's, or `kind` is no such class.
+
+    Example:
+        >>> class Size(nasrepo.Predictor):
+        ...     def fit(self, training, progress):
+        ...         return self
+        ...     def predict(self, candidates):
+        ...         return candidates.n_vertices
+        ...     def state(self):
+        ...         return {}
+        ...     def restore(self, space, state):
+        ...         return self
+        >>> nasrepo.register_model("size", Size)
+        >>> repo.fit("mine", model="size").name
+        'size'
+    """
     predictors.register(name, kind)
 
 
 def list_models() -> pl.DataFrame:
-    """Each model's name, what it is, and its settings with their defaults."""
+    """List the models that `fit`, `evaluate` and searches can use.
+
+    Returns:
+        model, description and settings (with their defaults).
+
+    Example:
+        >>> nasrepo.list_models()["model"][0]
+        'auto'
+    """
     rows: list[tuple[str, str, str | None]] = []
     for name in predictors.available():
         try:

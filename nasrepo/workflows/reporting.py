@@ -127,11 +127,9 @@ def _predictors(
         rows = dataset.rows.sample(min(len(dataset.rows), _MOST_ROWS_EVALUATED), seed=0)
         part = replace(dataset, rows=rows)
         sizes = [size for size in _TRAIN_SIZES if size <= 0.7 * rows["key"].n_unique()]
-        evaluation = Evaluation(part, part, [], list(dict.fromkeys(models)), progress)
+        evaluation = Evaluation(part, part, [], models, progress)
         try:
-            found = evaluation.run(
-                sizes, _SPLITS, None, holdout="twin-free", test_size=None, seed=0
-            )
+            found = evaluation.run(sizes, _SPLITS)
         except NasrepoError as error:
             note(f"The report evaluates no predictor on {dataset.name}. {error}")
             continue

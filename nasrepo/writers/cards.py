@@ -24,32 +24,64 @@ _HASH = (
 
 @dataclass(frozen=True)
 class Card:
+    """A description of a dataset, to publish with it: its content, its sources and their terms.
+
+    Attributes:
+        facts: The dataset's name, hash, size and selection, and the range of its labels.
+        sources: A row for each import behind its labels: import, lab, source, sha256, licence,
+            citation, retracted and n_values.
+    """
+
     facts: dict[str, Any]
-    """The dataset's name, hash, size and selection, and the spread of its labels."""
     sources: pl.DataFrame
-    """import, lab, source, sha256, licence, citation, retracted and n_values."""
 
     @property
     def licences(self) -> list[str]:
+        """The sources' different licences. A missing one is listed as `not stated`."""
         return sorted(set(self.sources["licence"].fill_null(UNSTATED)))
 
     @property
     def citations(self) -> list[str]:
+        """The sources' different citations."""
         return sorted(set(self.sources["citation"].drop_nulls()))
 
     def rows(self) -> pl.DataFrame:
-        """The sources, each with the dataset's name and hash."""
+        """Give the card as one table.
+
+        Returns:
+            The rows of `sources`, each with dataset, hash and n_retracted.
+
+        Example:
+            >>> repo.dataset_card("mine").rows()["dataset", "lab"].rows()
+            [('mine', 'mylab')]
+        """
         facts = (
             pl.lit(self.facts[name]).alias(name) for name in ("dataset", "hash", "n_retracted")
         )
         return self.sources.select(*facts, pl.all())
 
     def readable_facts(self) -> dict[str, str]:
-        """Those that apply, as text."""
+        """Format the facts for display.
+
+        Returns:
+            The text of each fact that has a value, by name.
+
+        Example:
+            >>> repo.dataset_card("mine").readable_facts()["higher_is_better"]
+            'yes'
+        """
         return {name: _text(value) for name, value in self.facts.items() if value is not None}
 
     def grouped_sources(self) -> pl.DataFrame:
-        """Each training of a lab's own is an import, so alike ones share a row."""
+        """Summarise the sources, of which there are many where each training was an import.
+
+        Returns:
+            A row for each lab, source, licence and retracted, with n_values and sha256.
+
+        Example:
+            >>> repo.dataset_card("mine").grouped_sources()["n_values"].item()
+            100
+        """
         alike = ["lab", "source", "licence", "retracted"]
         several = pl.format("{} imports", pl.len())
         return self.sources.group_by(alike, maintain_order=True).agg(
@@ -58,6 +90,15 @@ class Card:
         )
 
     def markdown(self) -> str:
+        """Format the card as a Markdown page.
+
+        Returns:
+            The page's text.
+
+        Example:
+            >>> repo.dataset_card("mine").markdown().splitlines()[0]
+            '# mine'
+        """
         facts, sources = self.readable_facts(), self.grouped_sources()
         sources = sources.with_columns(pl.col("licence").fill_null(UNSTATED))
         parts = [f"# {_escaped(facts.pop('dataset'))}"]
@@ -81,7 +122,18 @@ class Card:
         return "\n\n".join(parts) + "\n"
 
     def save(self, out: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-        """As Markdown or JSON, by the name's ending."""
+        """Write the card to a file.
+
+        Args:
+            out: A path that ends in `.md` or `.json`.
+            overwrite: Replace the file if it exists.
+
+        Raises:
+            NasrepoError: The path has another ending, or the file exists.
+
+        Example:
+            >>> repo.dataset_card("mine").save("mine.md")
+        """
         path = Path(out).expanduser()
         if path.suffix.lower() == ".json":
             terms = {"licences": self.licences, "citations": self.citations}

@@ -21,13 +21,14 @@ from nasrepo.predictors.base import (
     unnested,
 )
 from nasrepo.predictors.threads import in_threads, single_threaded_blas
-from nasrepo.repo_core.graph_batches import Array, Graphs
+from nasrepo.repo_core.graph_batches import Array
+from nasrepo.repo_core.graphs.candidates import Candidates
 from nasrepo.repo_core.progress import Progress
-from nasrepo.repo_core.spaces import Space
+from nasrepo.repo_core.spaces import Notation
 
 _MOST_POINTS = 5_000
 _LABELS_FOR_TREES, _SHARE_OF_TREES = 500, 0.2
-_LABELS_FOR_NETWORKS, _NETWORKS, _HELD_OUT = 1_000, 4, 0.04
+LABELS_FOR_NETWORKS, _NETWORKS, _HELD_OUT = 1_000, 4, 0.04
 _MOST_PLACES = 400
 _CHUNK = 256
 # How far apart two typical cells start out, in squared length scales.
@@ -44,39 +45,43 @@ class Auto(Predictor):
     def fit(self, training: Training, progress: Progress) -> Self:
         self._space, self._borrowed = training.space, list(training.borrowed)
         rng = np.random.default_rng(training.seed)
-        graphs, targets, floor = _prepared(training, rng)
-        codes, counts = np.unique(places(training.space, graphs[:_MOST_POINTS]), return_counts=True)
+        candidates, targets, floor = _prepared(training, rng)
+        codes, counts = np.unique(
+            places(training.space, candidates[:_MOST_POINTS]), return_counts=True
+        )
         common = codes[np.argsort(-counts, kind="stable")[:_MOST_PLACES]]
         self._state = {"floor": np.array(floor), "places": np.sort(common[common > 0])}
 
         progress("Fitting", 0, 1)
         with single_threaded_blas():  # the result must not depend on the number of cores
-            rows, relevance = self._choose_features(graphs[:_MOST_POINTS], targets[:_MOST_POINTS])
+            rows, relevance = self._choose_features(
+                candidates[:_MOST_POINTS], targets[:_MOST_POINTS]
+            )
             self._process, errors = GaussianProcess.fit(rows, targets[:_MOST_POINTS], relevance)
             self._networks: list[graph_network.Weights] = []
             self._state["blend"] = np.zeros(())
-            if len(targets) >= _LABELS_FOR_NETWORKS:
-                self._add_networks(graphs, targets, errors, rng, progress)
+            if len(targets) >= LABELS_FOR_NETWORKS:
+                self._add_networks(candidates, targets, errors, rng, progress)
         self._trees: list[ExtraTrees] = []
         if len(training.labels) >= _LABELS_FOR_TREES and rows.size:
             self._trees.append(ExtraTrees.fit(rows, targets[:_MOST_POINTS], rng))
         return self
 
-    def predict(self, graphs: Graphs) -> Array:
-        return self._scores(graphs, self._rows(graphs))
+    def predict(self, candidates: Candidates) -> Array:
+        return self._scores(candidates, self._rows(candidates))
 
-    def uncertainty(self, graphs: Graphs) -> Array:
-        return self._deviations(graphs, self._rows(graphs))
+    def uncertainty(self, candidates: Candidates) -> Array:
+        return self._deviations(candidates, self._rows(candidates))
 
-    def forecast(self, graphs: Graphs) -> tuple[Array, Array]:
+    def forecast(self, candidates: Candidates) -> tuple[Array, Array]:
         """Both of the above, for little more than the work of one."""
-        rows = self._rows(graphs)
-        return self._scores(graphs, rows), self._deviations(graphs, rows)
+        rows = self._rows(candidates)
+        return self._scores(candidates, rows), self._deviations(candidates, rows)
 
-    def covariance(self, graphs: Graphs) -> Array:
+    def covariance(self, candidates: Candidates) -> Array:
         """How the errors of these graphs' scores go together."""
         with single_threaded_blas():
-            return self._process.covariance(self._rows(graphs))
+            return self._process.covariance(self._rows(candidates))
 
     def state(self) -> dict[str, Array]:
         return {
@@ -87,7 +92,7 @@ class Auto(Predictor):
             **nested("borrowed", [each.state() for each in self._borrowed]),
         }
 
-    def restore(self, space: Space, state: State) -> Self:
+    def restore(self, space: Notation, state: State) -> Self:
         self._space, self._networks = space, unnested("network", state)
         self._state = {name: array for name, array in state.items() if "." not in name}
         self._process = GaussianProcess(**unnested("process", state)[0])
@@ -95,7 +100,7 @@ class Auto(Predictor):
         self._borrowed = [Auto().restore(space, each) for each in unnested("borrowed", state)]
         return self
 
-    def _scores(self, graphs: Graphs, rows: Array) -> Array:
+    def _scores(self, candidates: Candidates, rows: Array) -> Array:
         blend = self._state["blend"]
 
         def score(at: Array) -> Array:
@@ -104,41 +109,41 @@ class Auto(Predictor):
                 scores += _SHARE_OF_TREES * (trees.predict(rows[at]) - scores)
             scores *= 1 - blend
             for weights in self._networks:
-                own = graph_network.forward(weights, graphs[at], rows[at])[0]
+                own = graph_network.forward(weights, candidates[at], rows[at])[0]
                 scores += blend / len(self._networks) * own
             return scores
 
-        scores = _spread(score, len(graphs))
-        return np.where(self._is_dead(graphs), self._state["floor"], scores)
+        scores = _spread(score, len(candidates))
+        return np.where(self._is_dead(candidates), self._state["floor"], scores)
 
-    def _deviations(self, graphs: Graphs, rows: Array) -> Array:
-        deviations = _spread(lambda at: self._process.deviation(rows[at]), len(graphs))
+    def _deviations(self, candidates: Candidates, rows: Array) -> Array:
+        deviations = _spread(lambda at: self._process.deviation(rows[at]), len(candidates))
         least = np.sqrt(self._process.variance * self._process.noise)
-        return np.where(self._is_dead(graphs), least, deviations)
+        return np.where(self._is_dead(candidates), least, deviations)
 
-    def _is_dead(self, graphs: Graphs) -> Array:
-        return (graphs.n_edges == 0) & np.isfinite(self._state["floor"])
+    def _is_dead(self, candidates: Candidates) -> Array:
+        return (candidates.n_edges == 0) & np.isfinite(self._state["floor"])
 
-    def _features(self, graphs: Graphs) -> tuple[Array, Array]:
+    def _features(self, candidates: Candidates) -> tuple[Array, Array]:
         """The structure's features, what stands at which depth, and the borrowed scores."""
-        structure, known = describe(self._space, graphs), self._state["places"]
-        found = places(self._space, graphs)
+        structure, known = describe(self._space, candidates), self._state["places"]
+        found = places(self._space, candidates)
         graph, vertex = np.nonzero(np.isin(found, known))
         slots = graph * len(known) + np.searchsorted(known, found[graph, vertex])
-        placed = np.bincount(slots, minlength=len(graphs) * len(known)).reshape(
-            len(graphs), len(known)
+        placed = np.bincount(slots, minlength=len(candidates) * len(known)).reshape(
+            len(candidates), len(known)
         )
-        borrowed = [each.predict(graphs)[:, None] for each in self._borrowed]
+        borrowed = [each.predict(candidates)[:, None] for each in self._borrowed]
         values = np.hstack([structure.values, placed, *borrowed], dtype=np.float32)
         return values, np.append(structure.prior, [LOW / 2] * (len(known) + len(borrowed)))
 
-    def _rows(self, graphs: Graphs) -> Array:
-        state = self._state
-        return (self._features(graphs)[0][:, state["columns"]] - state["centre"]) / state["spread"]
+    def _rows(self, candidates: Candidates) -> Array:
+        state, values = self._state, self._features(candidates)[0]
+        return (values[:, state["columns"]] - state["centre"]) / state["spread"]
 
-    def _choose_features(self, graphs: Graphs, targets: Array) -> tuple[Array, Array]:
+    def _choose_features(self, candidates: Candidates, targets: Array) -> tuple[Array, Array]:
         """Standardise those that vary. Return them, with the relevance that each starts from."""
-        values, prior = self._features(graphs)
+        values, prior = self._features(candidates)
         spread = values.std(axis=0, dtype=np.float64)
         columns = np.flatnonzero(spread > 1e-6)
         centre = values[:, columns].mean(axis=0, dtype=np.float64)
@@ -161,14 +166,16 @@ class Auto(Predictor):
 
     def _add_networks(
         self,
-        graphs: Graphs,
+        candidates: Candidates,
         targets: Array,
         errors: Array,
         rng: np.random.Generator,
         progress: Progress,
     ) -> None:
         """Each network leaves out some rows, on which its weight against the process is chosen."""
-        batches = (graphs[at : at + _MOST_POINTS] for at in range(0, len(graphs), _MOST_POINTS))
+        batches = (
+            candidates[at : at + _MOST_POINTS] for at in range(0, len(candidates), _MOST_POINTS)
+        )
         rows = np.concatenate([self._rows(batch).astype(np.float32) for batch in batches])
         size, done = int(_HELD_OUT * len(errors)), np.zeros(_NETWORKS)
 
@@ -184,10 +191,10 @@ class Auto(Predictor):
             # Half go without the features, so that they err otherwise than the process does.
             features = rows[used, : rows.shape[1] * (number % 2)]
             weights = graph_network.train(
-                n_codes, graphs[used], features, targets[used], rngs[number], report
+                n_codes, candidates.graphs[used], features, targets[used], rngs[number], report
             )
             return weights, targets[held] - graph_network.forward(
-                weights, graphs[held], rows[held]
+                weights, candidates[held], rows[held]
             )[0]
 
         rngs = rng.spawn(_NETWORKS)
@@ -209,24 +216,24 @@ def _spread(function: Callable[[Array], Array], count: int) -> Array:
         return in_chunks(function, count, _CHUNK, in_threads).round(6)
 
 
-def _prepared(training: Training, rng: np.random.Generator) -> tuple[Graphs, Array, float]:
+def _prepared(training: Training, rng: np.random.Generator) -> tuple[Candidates, Array, float]:
     """Distinct graphs in random order, their targets, and the score of a cell with no path.
 
     Such a cell computes nothing. Unless the labels say otherwise it ranks last, and is kept from
     stretching the scale of the others. The score is NaN where it is treated as any other.
     """
-    graphs, labels = training.graphs, training.labels
-    dead = graphs.n_edges == 0
+    candidates, labels = training.candidates, training.labels
+    dead = candidates.n_edges == 0
     apart = not training.is_cost and len(np.unique(labels[~dead])) > 1
     if apart and dead.any():
         apart = bool(labels[dead].mean() <= np.median(labels[~dead]))
     if apart:
-        graphs, labels = graphs[~dead], labels[~dead]
+        candidates, labels = candidates[~dead], labels[~dead]
 
-    first, twin = distinct(graphs)
+    first, twin = distinct(candidates)
     targets = np.bincount(twin, _warped(labels)) / np.bincount(twin)
     order = rng.permutation(len(targets))
-    return graphs[first[order]], targets[order], targets.min() - 3 if apart else np.nan
+    return candidates[first[order]], targets[order], targets.min() - 3 if apart else np.nan
 
 
 def _warped(labels: Array) -> Array:

@@ -37,7 +37,7 @@ class GaussianProcess:
         blocks = blocks[:: -(-len(blocks) // _MOST_BLOCKS)]
         for steps in _STEPS:
             logs = optimize.minimize(
-                _improbability,
+                _negative_log_posterior,
                 logs,
                 (relevance, [(rows[block], targets[block], doubt[block]) for block in blocks]),
                 method="L-BFGS-B",
@@ -115,7 +115,7 @@ def _unpack(logs: Array, relevance: Array) -> tuple[Array, float, float]:
     return relevance * np.exp(logs[:-3] + logs[-3]), np.exp(logs[-2]), noise
 
 
-def _improbability(
+def _negative_log_posterior(
     logs: Array, relevance: Array, blocks: list[tuple[Array, Array, Array]]
 ) -> tuple[float, Array]:
     """The negative log posterior of `logs`, whose prior is standard normal, with its gradient."""

@@ -13,36 +13,65 @@ from numba import njit
 from nasrepo.predictors.threads import in_threads, usable_cores
 from nasrepo.repo_core.graph_batches import ABSENT, OUTPUT, SHARED_OPERATIONS, Array, Graphs
 from nasrepo.repo_core.graphs.augmentation import cells
-from nasrepo.repo_core.spaces import Space
+from nasrepo.repo_core.spaces import Notation
+
+# The features' columns. They are plain integers, as the compiled code needs.
+(
+    _VERTICES,
+    _EDGES,
+    _ARCS_FROM_INPUT,
+    _ARCS_TO_OUTPUT,
+    _SHORTCUTS,
+    _HAS_SHORTCUT,
+    _LOG_PATHS,
+    _MEAN_LENGTH,
+    _LENGTH_DEVIATION,
+    _SHORTCUT_FLOW,
+) = range(10)
+(
+    _MEMBERS,
+    _LOG_VISITS,
+    _FLOW,
+    _FLOW_FROM_INPUT,
+    _FLOW_TO_OUTPUT,
+    _SQUARED_FLOW,
+    _FURTHER_INPUTS,
+    _FEWEST_ON_PATH,
+    _LOG_MOST_ON_PATH,
+    _LOG_PATHS_WITHIN,
+    _FLOW_WITHIN,
+    _LONGEST_WITHIN,
+) = range(12)
 
 # Each feature has a prior relevance, from which a fit starts. No operation is favoured.
 HIGH, MIDDLE, LOW = 8.0, 2.5, 0.7
 _OF_THE_GRAPH = {
-    "vertices": LOW,
-    "edges": LOW,
-    "arcs from the input": HIGH,
-    "arcs to the output": HIGH,
-    "arcs from input to output": HIGH,
-    "has one of those": HIGH,
-    "log of paths": MIDDLE,
-    "mean path length, by flow": MIDDLE,
-    "its deviation": MIDDLE,
-    "flow that meets no operation": LOW,
+    _VERTICES: LOW,
+    _EDGES: LOW,
+    _ARCS_FROM_INPUT: HIGH,
+    _ARCS_TO_OUTPUT: HIGH,
+    _SHORTCUTS: HIGH,  # arcs from the input straight to the output
+    _HAS_SHORTCUT: HIGH,
+    _LOG_PATHS: MIDDLE,
+    _MEAN_LENGTH: MIDDLE,  # of the paths, weighted by their flow
+    _LENGTH_DEVIATION: MIDDLE,
+    _SHORTCUT_FLOW: LOW,
 }
-# For each operation, for all but that operation, and for all.
+# Features of a set of operations, with a prior for each kind of set: one operation, all but one,
+# and all.
 _OF_A_SET = {
-    "vertices": (LOW, MIDDLE, LOW),
-    "log of visits by paths": (MIDDLE, LOW, LOW),
-    "flow": (LOW, HIGH, LOW),
-    "flow from the input": (LOW, MIDDLE, LOW),
-    "flow to the output": (HIGH, LOW, LOW),
-    "squared flow": (MIDDLE, LOW, 3 * HIGH),
-    "further inputs": (MIDDLE, LOW, LOW),
-    "fewest on a path": (MIDDLE, HIGH, MIDDLE),
-    "log of most on a path": (HIGH, LOW, LOW),
-    "log of paths within the set": (HIGH, LOW, LOW),
-    "their flow": (LOW, LOW, LOW),
-    "the longest of them": (MIDDLE, LOW, LOW),
+    _MEMBERS: (LOW, MIDDLE, LOW),
+    _LOG_VISITS: (MIDDLE, LOW, LOW),  # by all paths together
+    _FLOW: (LOW, HIGH, LOW),
+    _FLOW_FROM_INPUT: (LOW, MIDDLE, LOW),
+    _FLOW_TO_OUTPUT: (HIGH, LOW, LOW),
+    _SQUARED_FLOW: (MIDDLE, LOW, 3 * HIGH),
+    _FURTHER_INPUTS: (MIDDLE, LOW, LOW),
+    _FEWEST_ON_PATH: (MIDDLE, HIGH, MIDDLE),
+    _LOG_MOST_ON_PATH: (HIGH, LOW, LOW),
+    _LOG_PATHS_WITHIN: (HIGH, LOW, LOW),  # paths that use only these operations
+    _FLOW_WITHIN: (LOW, LOW, LOW),
+    _LONGEST_WITHIN: (MIDDLE, LOW, LOW),
 }
 _N_GRAPH, _N_SET = len(_OF_THE_GRAPH), len(_OF_A_SET)
 _FEW_OPERATIONS, _WORTH_A_THREAD = 10, 2000
@@ -57,7 +86,7 @@ class Features:
     prior: Array
 
 
-def describe(space: Space, canonical: Graphs) -> Features:
+def describe(space: Notation, canonical: Graphs) -> Features:
     """Features of each cell of an architecture, and the logarithms of its costs."""
     parts = cells(space, canonical)
     parts = parts if len(parts) > 1 else [canonical]  # which, unlike a cell, keeps parallel arcs
@@ -80,7 +109,7 @@ def describe(space: Space, canonical: Graphs) -> Features:
     return Features(values, np.append(prior, [MIDDLE] * (values.shape[1] - len(prior))))
 
 
-def places(space: Space, canonical: Graphs) -> Array:
+def places(space: Notation, canonical: Graphs) -> Array:
     """[graph, vertex]: a number for the vertex's depth and operation together; 0 for padding."""
     codes = canonical.depths().astype(np.int64) * len(space.vocabulary) + canonical.operations
     return np.where(canonical.operations >= _FIRST, codes, 0)
@@ -106,13 +135,13 @@ def _describe(adjacency: Array, operations: Array, sets: Array, pairs: int) -> A
     found = np.zeros((count, _N_GRAPH + _N_SET * n_sets + pairs * pairs), np.float32)
     inputs, paths_in, paths_out, flow, length, square = np.empty((6, width))
     fewest, most, paths, share, longest = np.empty((5, width, n_sets))
-    of = np.empty((_N_SET, n_sets))
+    of_sets = np.empty((_N_SET, n_sets))
     for g in range(count):
         arcs, codes, row = adjacency[g], operations[g], found[g]
         last = width - 1
         while codes[last] != OUTPUT:
             last -= 1
-        of[:] = 0
+        of_sets[:] = 0
 
         for v in range(last + 1):  # forwards; a vertex without inputs is one of the cell's inputs
             inputs[v] = arcs[:v, v].sum()
@@ -151,35 +180,41 @@ def _describe(adjacency: Array, operations: Array, sets: Array, pairs: int) -> A
                 carried = flow[v] * arcs[u, v] / inputs[v]
                 paths_out[u] += arcs[u, v] * paths_out[v]
                 flow[u] += carried
-                row[1] += arcs[u, v]
+                row[_EDGES] += arcs[u, v]
                 if inputs[u] == 0:
                     from_input += carried
-                    row[2] += arcs[u, v]
-                    row[4] += arcs[u, v] * (v == last)
+                    row[_ARCS_FROM_INPUT] += arcs[u, v]
+                    row[_SHORTCUTS] += arcs[u, v] * (v == last)
                 elif pairs and min(codes[u], codes[v]) >= _FIRST:
                     pair = (codes[u] - _FIRST) * pairs + codes[v] - _FIRST
                     row[_N_GRAPH + _N_SET * n_sets + pair] += carried
-            row[0] += 1
+            row[_VERTICES] += 1
             if v == last:
-                row[9] = from_input
+                row[_SHORTCUT_FLOW] = from_input
                 continue
             to_output = arcs[v, last] / max(inputs[last], 1)
             for s in range(n_sets):
                 if sets[codes[v], s]:
-                    of[0, s] += 1
-                    of[1, s] += paths_in[v] * paths_out[v]
-                    of[2, s] += flow[v]
-                    of[3, s] += from_input
-                    of[4, s] += to_output
-                    of[5, s] += flow[v] ** 2
-                    of[6, s] += inputs[v] - 1
+                    of_sets[_MEMBERS, s] += 1
+                    of_sets[_LOG_VISITS, s] += paths_in[v] * paths_out[v]
+                    of_sets[_FLOW, s] += flow[v]
+                    of_sets[_FLOW_FROM_INPUT, s] += from_input
+                    of_sets[_FLOW_TO_OUTPUT, s] += to_output
+                    of_sets[_SQUARED_FLOW, s] += flow[v] ** 2
+                    of_sets[_FURTHER_INPUTS, s] += inputs[v] - 1
 
-        row[3], row[5], row[6] = inputs[last], row[4] > 0, np.log1p(paths_in[last])
-        row[7], row[8] = length[last], np.sqrt(max(square[last] - length[last] ** 2, 0))
+        row[_ARCS_TO_OUTPUT] = inputs[last]
+        row[_HAS_SHORTCUT] = row[_SHORTCUTS] > 0
+        row[_LOG_PATHS] = np.log1p(paths_in[last])
+        row[_MEAN_LENGTH] = length[last]
+        row[_LENGTH_DEVIATION] = np.sqrt(max(square[last] - length[last] ** 2, 0))
         for s in range(n_sets):
-            of[1, s], of[7, s] = np.log1p(of[1, s]), fewest[last, s]
-            of[8, s], of[9, s] = np.log1p(most[last, s]), np.log1p(paths[last, s])
-            of[10, s], of[11, s] = share[last, s], max(longest[last, s], 0)
+            of_sets[_LOG_VISITS, s] = np.log1p(of_sets[_LOG_VISITS, s])
+            of_sets[_FEWEST_ON_PATH, s] = fewest[last, s]
+            of_sets[_LOG_MOST_ON_PATH, s] = np.log1p(most[last, s])
+            of_sets[_LOG_PATHS_WITHIN, s] = np.log1p(paths[last, s])
+            of_sets[_FLOW_WITHIN, s] = share[last, s]
+            of_sets[_LONGEST_WITHIN, s] = max(longest[last, s], 0)
             for kind in range(_N_SET):
-                row[_N_GRAPH + kind * n_sets + s] = of[kind, s]
+                row[_N_GRAPH + kind * n_sets + s] = of_sets[kind, s]
     return found

@@ -7,7 +7,7 @@ import numpy as np
 
 from nasrepo.predictors.base import unit_ranks
 from nasrepo.predictors.giaug.binary_trees import from_nodes
-from nasrepo.predictors.giaug.encoded import Rows, TreeModel, joined
+from nasrepo.predictors.giaug.encoded import EncodedRows, TreeModel, joined
 from nasrepo.predictors.threads import usable_cores
 from nasrepo.repo_core.errors import NasrepoError
 from nasrepo.repo_core.graph_batches import Array
@@ -29,7 +29,9 @@ class GiaugBoost(TreeModel):
     def _targets(self, labels: Array) -> Array:
         return unit_ranks(labels)
 
-    def _learn(self, rows: Rows, rng: np.random.Generator, progress: Progress) -> dict[str, Array]:
+    def _learn(
+        self, rows: EncodedRows, rng: np.random.Generator, progress: Progress
+    ) -> dict[str, Array]:
         import lightgbm  # slow to import, and scoring does without it
 
         if not 0 < self.learning_rate <= 1:

@@ -12,12 +12,13 @@ from nasrepo.predictors.giaug import binary_trees
 from nasrepo.predictors.threads import in_threads, usable_cores
 from nasrepo.repo_core.graph_batches import Array, Graphs
 from nasrepo.repo_core.graphs.augmentation import Encodings, cells, random_orders
+from nasrepo.repo_core.graphs.candidates import Candidates
 from nasrepo.repo_core.progress import Progress
-from nasrepo.repo_core.spaces import Space
+from nasrepo.repo_core.spaces import Notation
 
 
 @dataclass(frozen=True)
-class Rows:
+class EncodedRows:
     """Encoded graphs, each standing for `copies` equal ones."""
 
     features: Array
@@ -36,7 +37,9 @@ class EncodedModel(Predictor):
         self._space, self._cells = training.space, []
         rng, targets = np.random.default_rng(training.seed), self._targets(training.labels)
         for encodings in training.encodings() if self.augment else _as_they_are(training):
-            rows = Rows(self._encode(encodings.graphs), targets[encodings.rows], encodings.copies)
+            rows = EncodedRows(
+                self._encode(encodings.graphs), targets[encodings.rows], encodings.copies
+            )
             count = self.relabellings if self.augment else 1
             orders = random_orders(
                 self._space, encodings.graphs.width, count, np.random.default_rng(0)
@@ -44,9 +47,9 @@ class EncodedModel(Predictor):
             self._cells.append({**self._learn(rows, rng, progress), "orders": orders})
         return self
 
-    def predict(self, graphs: Graphs) -> Array:
+    def predict(self, candidates: Candidates) -> Array:
         scores = []
-        for cell, state in zip(cells(self._space, graphs), self._cells, strict=True):
+        for cell, state in zip(cells(self._space, candidates), self._cells, strict=True):
             cell = one_hot.resized(cell, state["orders"].shape[1])
             for order in state["orders"]:
                 relabelled = cell.reordered(np.tile(order, (len(cell), 1)))
@@ -56,7 +59,7 @@ class EncodedModel(Predictor):
     def state(self) -> dict[str, Array]:
         return nested("cell", [*self._cells])
 
-    def restore(self, space: Space, state: State) -> Self:
+    def restore(self, space: Notation, state: State) -> Self:
         self._space, self._cells = space, unnested("cell", state)
         for cell in self._cells:
             self._check(cell, self._encode(Graphs.empty(0, cell["orders"].shape[1])).shape[1])
@@ -72,7 +75,9 @@ class EncodedModel(Predictor):
         """Refuse a state from a file that `_apply` could not safely use."""
 
     @abstractmethod
-    def _learn(self, rows: Rows, rng: np.random.Generator, progress: Progress) -> dict[str, Array]:
+    def _learn(
+        self, rows: EncodedRows, rng: np.random.Generator, progress: Progress
+    ) -> dict[str, Array]:
         """Fit a regressor, and return it as arrays."""
 
     @abstractmethod

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nasrepo.predictors.giaug import binary_trees
-from nasrepo.predictors.giaug.encoded import Rows, TreeModel, joined
+from nasrepo.predictors.giaug.encoded import EncodedRows, TreeModel, joined
 from nasrepo.predictors.threads import in_threads
 from nasrepo.repo_core.graph_batches import Array
 from nasrepo.repo_core.progress import Progress
@@ -20,7 +20,9 @@ class GiaugForest(TreeModel):
     trees: int = 230
     bootstrap: bool = True
 
-    def _learn(self, rows: Rows, rng: np.random.Generator, progress: Progress) -> dict[str, Array]:
+    def _learn(
+        self, rows: EncodedRows, rng: np.random.Generator, progress: Progress
+    ) -> dict[str, Array]:
         features, width = rows.features, rows.features.shape[1]
         ones = (np.flatnonzero(features) % width).astype(np.uint16)
         starts = np.append(0, np.cumsum(features.sum(axis=1, dtype=np.int64))).astype(np.uint64)

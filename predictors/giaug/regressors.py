@@ -14,14 +14,14 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 from nasrepo.predictors.base import State, in_chunks
 from nasrepo.predictors.giaug.binary_trees import from_nodes
-from nasrepo.predictors.giaug.encoded import EncodedModel, Rows, TreeModel, joined
+from nasrepo.predictors.giaug.encoded import EncodedModel, EncodedRows, TreeModel, joined
 from nasrepo.repo_core.graph_batches import Array
 from nasrepo.repo_core.progress import Progress
 
 _CHUNK = 512
 
 
-def _fitted(estimator: Any, rows: Rows, rng: np.random.Generator) -> Any:
+def _fitted(estimator: Any, rows: EncodedRows, rng: np.random.Generator) -> Any:
     if "random_state" in estimator.get_params():
         estimator.set_params(random_state=int(rng.integers(2**31)))
     with warnings.catch_warnings():
@@ -41,7 +41,9 @@ def _converted(estimator: Any) -> tuple[Array, Array]:
 class ExtraTree(TreeModel):
     """One extremely randomised tree."""
 
-    def _learn(self, rows: Rows, rng: np.random.Generator, progress: Progress) -> dict[str, Array]:
+    def _learn(
+        self, rows: EncodedRows, rng: np.random.Generator, progress: Progress
+    ) -> dict[str, Array]:
         return joined([_converted(_fitted(tree.ExtraTreeRegressor(), rows, rng))])
 
 
@@ -49,7 +51,9 @@ class ExtraTree(TreeModel):
 class Gbrt(TreeModel):
     """A hundred boosted trees of depth 3."""
 
-    def _learn(self, rows: Rows, rng: np.random.Generator, progress: Progress) -> dict[str, Array]:
+    def _learn(
+        self, rows: EncodedRows, rng: np.random.Generator, progress: Progress
+    ) -> dict[str, Array]:
         model = _fitted(ensemble.GradientBoostingRegressor(), rows, rng)
         return joined([_converted(each) for each in model.estimators_[:, 0]], model.learning_rate)
 
@@ -58,7 +62,9 @@ class Gbrt(TreeModel):
 class Linear(EncodedModel):
     """Least squares."""
 
-    def _learn(self, rows: Rows, rng: np.random.Generator, progress: Progress) -> dict[str, Array]:
+    def _learn(
+        self, rows: EncodedRows, rng: np.random.Generator, progress: Progress
+    ) -> dict[str, Array]:
         # One-hots are collinear; the least ridge picks the solution of least norm.
         model = _fitted(linear_model.Ridge(1e-4 * rows.copies.sum()), rows, rng)
         return {"slopes": model.coef_.astype(float), "intercept": np.array(model.intercept_)}
@@ -71,7 +77,9 @@ class Linear(EncodedModel):
 class Perceptron(EncodedModel):
     """One hidden layer of 100 units."""
 
-    def _learn(self, rows: Rows, rng: np.random.Generator, progress: Progress) -> dict[str, Array]:
+    def _learn(
+        self, rows: EncodedRows, rng: np.random.Generator, progress: Progress
+    ) -> dict[str, Array]:
         model = _fitted(neural_network.MLPRegressor(), rows, rng)
         names = "hidden", "output", "hidden_bias", "output_bias"
         return dict(zip(names, [*model.coefs_, *model.intercepts_], strict=True))
@@ -91,9 +99,11 @@ class SupportVectors(EncodedModel):
     most_rows: int = 10_000
     """Its time grows with the square of the rows, so it sees a sample of more."""
 
-    def _learn(self, rows: Rows, rng: np.random.Generator, progress: Progress) -> dict[str, Array]:
+    def _learn(
+        self, rows: EncodedRows, rng: np.random.Generator, progress: Progress
+    ) -> dict[str, Array]:
         kept = rng.permutation(len(rows.targets))[: self.most_rows]
-        rows = Rows(rows.features[kept], rows.targets[kept], rows.copies[kept])
+        rows = EncodedRows(rows.features[kept], rows.targets[kept], rows.copies[kept])
         gamma = 1 / (rows.features.shape[1] * (rows.features.var() or 1))
         model = _fitted(svm.SVR(gamma=gamma), rows, rng)
         return {
@@ -114,12 +124,14 @@ class SupportVectors(EncodedModel):
 
 
 @dataclass
-class Neighbours(EncodedModel):
+class NearestNeighbours(EncodedModel):
     """The mean of the five nearest encodings, copies counted."""
 
     neighbours: int = 5
 
-    def _learn(self, rows: Rows, rng: np.random.Generator, progress: Progress) -> dict[str, Array]:
+    def _learn(
+        self, rows: EncodedRows, rng: np.random.Generator, progress: Progress
+    ) -> dict[str, Array]:
         kept = np.repeat(np.arange(len(rows.targets)), np.minimum(rows.copies, self.neighbours))
         kept = rng.permutation(kept)  # ties go to the first, which must not favour any row
         return {"features": rows.features[kept], "targets": rows.targets[kept]}

@@ -10,7 +10,7 @@ from torch.nn import functional
 from nasrepo.predictors.base import unit_ranks
 from nasrepo.predictors.neural.loop import NeuralModel
 from nasrepo.repo_core.graph_batches import ABSENT, INPUT, OUTPUT, Array, Graphs
-from nasrepo.repo_core.spaces import Space
+from nasrepo.repo_core.spaces import Notation
 
 
 def _perceptron(*sizes: int) -> list[nn.Module]:
@@ -52,7 +52,7 @@ class _DirectedConvolutions(nn.Module):
 class Npnas(NeuralModel):
     """Neural Predictor: graph convolutions along and against the arcs."""
 
-    def network(self, space: Space, width: int) -> nn.Module:
+    def network(self, space: Notation, width: int) -> nn.Module:
         return _DirectedConvolutions(len(space.vocabulary))
 
 
@@ -74,7 +74,7 @@ class Peephole(NeuralModel):
     batch_size: int = 32
     learning_rate: float = 1e-3
 
-    def network(self, space: Space, width: int) -> nn.Module:
+    def network(self, space: Notation, width: int) -> nn.Module:
         return _LayerReader(len(space.vocabulary))
 
 
@@ -89,11 +89,11 @@ class AlphaX(NeuralModel):
     schedule: str = "constant"
     one_hot: bool = False
 
-    def network(self, space: Space, width: int) -> nn.Module:
+    def network(self, space: Notation, width: int) -> nn.Module:
         inputs = self.inputs(space, Graphs.empty(1, width))[0].shape[1]
         return nn.Sequential(*_perceptron(inputs, 512, 2048, 2048, 512), nn.Sigmoid())
 
-    def inputs(self, space: Space, graphs: Graphs) -> list[Array]:
+    def inputs(self, space: Notation, graphs: Graphs) -> list[Array]:
         codes: Array = graphs.operations
         if self.one_hot:
             codes = codes[..., None] == np.arange(len(space.vocabulary))
@@ -116,7 +116,7 @@ class Renas(NeuralModel):
     schedule: str = "constant"
     loss: str = "bce"
 
-    def network(self, space: Space, width: int) -> nn.Module:
+    def network(self, space: Notation, width: int) -> nn.Module:
         channels = len(_vertex_values(space).T)
         layers: list[nn.Module] = [nn.BatchNorm2d(channels, affine=False)]
         for inputs, outputs in ((channels, 38), (38, 128)):
@@ -125,12 +125,12 @@ class Renas(NeuralModel):
         pooled = [nn.AdaptiveAvgPool2d(side)] if side < width else []
         return nn.Sequential(*layers, *pooled, nn.Flatten(), *_perceptron(128 * side**2, 120, 84))
 
-    def inputs(self, space: Space, graphs: Graphs) -> list[Array]:
+    def inputs(self, space: Notation, graphs: Graphs) -> list[Array]:
         values = _vertex_values(space)[graphs.operations].transpose(0, 2, 1)
         return [(graphs.adjacency[:, None] * values[:, :, None]).astype(np.float32)]
 
 
-def _vertex_values(space: Space) -> Array:
+def _vertex_values(space: Notation) -> Array:
     """[code, channel]: an operation's number, and the costs of a cell that holds it alone."""
     count = len(space.vocabulary)
     alone = Graphs.empty(count, 3)

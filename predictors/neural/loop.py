@@ -15,8 +15,9 @@ from nasrepo.predictors.one_hot import resized
 from nasrepo.repo_core.errors import NasrepoError, unknown
 from nasrepo.repo_core.graph_batches import Array, Graphs
 from nasrepo.repo_core.graphs.augmentation import random_orders
+from nasrepo.repo_core.graphs.candidates import Candidates
 from nasrepo.repo_core.progress import Progress
-from nasrepo.repo_core.spaces import Space
+from nasrepo.repo_core.spaces import Notation
 
 
 def _pairwise(penalty: Callable[[Tensor], Tensor]) -> Callable[[Tensor, Tensor], Tensor]:
@@ -60,10 +61,10 @@ class NeuralModel(Predictor):
                 raise unknown(kind, choice, known)
 
     @abstractmethod
-    def network(self, space: Space, width: int) -> nn.Module:
+    def network(self, space: Notation, width: int) -> nn.Module:
         """A module from `inputs` to one score a graph."""
 
-    def inputs(self, space: Space, graphs: Graphs) -> list[Array]:
+    def inputs(self, space: Notation, graphs: Graphs) -> list[Array]:
         """Graphs have their null vertices before the output."""
         return [graphs.adjacency.astype(np.float32), graphs.operations.astype(np.int64)]
 
@@ -85,8 +86,8 @@ class NeuralModel(Predictor):
             raise NasrepoError("The training diverged. Lower the model's learning_rate.")
         return self
 
-    def predict(self, graphs: Graphs) -> Array:
-        graphs = resized(graphs, self._width)
+    def predict(self, candidates: Candidates) -> Array:
+        graphs = resized(candidates, self._width)
         # On the CPU, a chunk's activations should stay in the cache.
         size = 4096 if self._device.type == "cuda" else max(1024 // self._width, 16)
         with torch.inference_mode():
@@ -96,7 +97,7 @@ class NeuralModel(Predictor):
         weights = {name: each.cpu().numpy() for name, each in self._network.state_dict().items()}
         return {"width": np.array(self._width), **weights}
 
-    def restore(self, space: Space, state: State) -> Self:
+    def restore(self, space: Notation, state: State) -> Self:
         weights = {name: torch.tensor(array) for name, array in state.items() if name != "width"}
         try:
             with torch.random.fork_rng([]):
@@ -107,7 +108,7 @@ class NeuralModel(Predictor):
         self._network.eval()
         return self
 
-    def _start(self, space: Space, width: int) -> None:
+    def _start(self, space: Notation, width: int) -> None:
         self._space, self._width = space, width
         self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         self._network = self.network(space, width).to(self._device)

@@ -7,8 +7,8 @@ from torch import nn
 
 from nasrepo.predictors.neural.loop import NeuralModel
 from nasrepo.predictors.neural.pinat_network import PinatNetwork
-from nasrepo.repo_core.graph_batches import Array, Graphs
-from nasrepo.repo_core.spaces import Space
+from nasrepo.repo_core.graph_batches import Array, Graphs, sorted_by
+from nasrepo.repo_core.spaces import Notation
 
 _LEAST_ROWS, _MOST_ROWS = 15_000, 1_000_000
 
@@ -30,13 +30,13 @@ class Pinat(NeuralModel):
     positional: bool = True
     pine: bool = False
 
-    def network(self, space: Space, width: int) -> nn.Module:
+    def network(self, space: Notation, width: int) -> nn.Module:
         parts = {name: getattr(self, name) for name in ("pite", "pisa", "positional", "pine")}
         return PinatNetwork(len(space.vocabulary), width, **parts)
 
-    def inputs(self, space: Space, graphs: Graphs) -> list[Array]:
+    def inputs(self, space: Notation, graphs: Graphs) -> list[Array]:
         """The paper pads after the output."""
-        return super().inputs(space, graphs if self.augment else graphs.sorted_by(np.zeros(1)))
+        return super().inputs(space, graphs if self.augment else sorted_by(graphs, np.zeros(1)))
 
     def n_epochs(self, n_labels: int) -> int:
         rows = min(max(60 * n_labels, _LEAST_ROWS), _MOST_ROWS)
@@ -47,6 +47,6 @@ class Pinat(NeuralModel):
 class Tnasp(NeuralModel):
     """TNASP, taken to be PINAT without its PIMs."""
 
-    def network(self, space: Space, width: int) -> nn.Module:
+    def network(self, space: Notation, width: int) -> nn.Module:
         parts = {"pite": False, "pisa": False, "positional": True, "pine": False}
         return PinatNetwork(len(space.vocabulary), width, **parts)

@@ -20,14 +20,21 @@ _ZERO = np.uint8(ord("0"))
 
 @dataclass(frozen=True)
 class Augmentation:
+    """What `Repository.augment` stored in the view `augmented_encodings`.
+
+    Attributes:
+        dataset: The dataset's name.
+        rows: Its number of rows.
+        permutations: How many relabellings were made of each cell of each row.
+        sampled: Whether those are only a sample of all the possible ones.
+        encodings: How many distinct encodings they gave. The view has a row for each.
+    """
+
     dataset: str
     rows: int
     permutations: int
-    """For each cell of each row."""
     sampled: bool
-    """Whether those are a sample of all permutations."""
     encodings: int
-    """Distinct ones: the rows of the view."""
 
 
 def materialize(

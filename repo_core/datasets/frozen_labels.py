@@ -11,7 +11,7 @@ import polars as pl
 from nasrepo.repo_core.datasets import label_sources
 from nasrepo.repo_core.db import catalog, tables
 from nasrepo.repo_core.db.database import Database, Session
-from nasrepo.repo_core.errors import NasrepoError, quote, require_at_least, unknown
+from nasrepo.repo_core.errors import NasrepoError, NotFoundError, quote, require_at_least, unknown
 from nasrepo.repo_core.files.spool import Spool
 from nasrepo.repo_core.metrics import Metric
 from nasrepo.repo_core.notebook import html_summary
@@ -96,7 +96,7 @@ def create(
         scope = resolve(session, selection)
         rows, behind = _labelled(session, scope, per, database.progress)
     if rows.is_empty():
-        raise NasrepoError("No result meets the --where condition, so no dataset was made.")
+        raise NotFoundError("No result meets the --where condition, so no dataset was made.")
     if sample is not None:
         if sample > len(rows):
             raise NasrepoError(

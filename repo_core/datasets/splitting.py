@@ -1,5 +1,8 @@
 """A dataset set against another, or cut into training and test rows."""
 
+from functools import partial
+from numbers import Real
+
 import numpy as np
 import polars as pl
 
@@ -83,12 +86,17 @@ def split(
     )
 
 
-def _sizes(train: float | None, test: float | None, total: int) -> tuple[int, int]:
-    def count(size: float) -> int:
-        if not (0 < size < 1 or (size >= 1 and size % 1 == 0)):
-            raise NasrepoError(f"A part's size is a share under 1 or a whole number, not {size:g}.")
-        return int(size) if size >= 1 else max(round(size * total), 1)
+def count_of(size: float, total: int, what: str = "part's size") -> int:
+    """The number of rows that `size` means: a whole number, or a share of `total`."""
+    is_number = isinstance(size, Real)
+    if not is_number or not (0 < size < 1 or (size >= 1 and size % 1 == 0)):
+        found = size if is_number else quote(size)
+        raise NasrepoError(f"A {what} is a share under 1 or a whole number, not {found}.")
+    return int(size) if size >= 1 else max(round(size * total), 1)
 
+
+def _sizes(train: float | None, test: float | None, total: int) -> tuple[int, int]:
+    count = partial(count_of, total=total)
     if train is None:
         n_test = count(_USUAL_TEST_SHARE if test is None else test)
         n_train = max(total - n_test, 1)

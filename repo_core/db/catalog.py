@@ -12,7 +12,7 @@ from nasrepo.repo_core.db.database import Session
 from nasrepo.repo_core.errors import NasrepoError, NotAllowedError, quote
 from nasrepo.repo_core.metrics import PER_DEVICE, Metric, Metrics, family_defined_by
 from nasrepo.repo_core.protocols import Protocol, chance
-from nasrepo.repo_core.spaces import Space, Spaces, restore_space
+from nasrepo.repo_core.spaces import Space, Spaces, built_in, restore_space
 from nasrepo.repo_core.spaces.definitions import same_rules
 
 # What the imports that stand hold, without reading a run.
@@ -146,7 +146,7 @@ def stored_spaces(session: Session) -> Spaces:
 
 def checked_space(name: str, definition: str | None) -> Space:
     space = restore_space(name, definition)
-    if space.name != name or (definition is not None and Spaces().find(name)):
+    if space.name != name or (definition is None) != bool(built_in(name)):
         raise NasrepoError(f"The space {quote(name)} takes the name of {space.name}.")
     return space
 

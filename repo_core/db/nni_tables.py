@@ -17,7 +17,7 @@ Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Trial:
+class NniTrial:
     config: Row
     stats: Row
     epochs: list[Row]
@@ -32,7 +32,7 @@ def prefixes(path: Path) -> set[str]:
     return {prefix for prefix in found if all(prefix + table in names for table in _TABLES)}
 
 
-def trials(path: Path, prefix: str, progress: Progress) -> Iterator[Trial]:
+def trials(path: Path, prefix: str, progress: Progress) -> Iterator[NniTrial]:
     """In the order of their configurations. `prefix` is the caller's text, never the file's."""
     configs, stats, epochs = (prefix + table for table in _TABLES)
     with _connect(path) as connection:
@@ -60,7 +60,7 @@ def trials(path: Path, prefix: str, progress: Progress) -> Iterator[Trial]:
             own: list[Row] = []
             if curve and curve[0] == trial["id"]:
                 own, curve = list(curve[1]), next(curves, None)
-            yield Trial(config, trial, own)
+            yield NniTrial(config, trial, own)
 
 
 def _rows(connection: sqlite3.Connection, query: str) -> Iterator[Row]:

@@ -51,7 +51,7 @@ SCHEMAS: dict[str, dict[str, Any]] = {
 Headers = dict[str, pl.DataFrame]
 
 
-class Source(Protocol):
+class CargoSource(Protocol):
     name: str
 
     def rows(self, table: str, **among: Array) -> Iterator[pl.DataFrame]:
@@ -68,7 +68,7 @@ def empty(table: str) -> pl.DataFrame:
     return pl.DataFrame(schema=SCHEMAS[table])
 
 
-def read_headers(source: Source | None) -> Headers:
+def read_headers(source: CargoSource | None) -> Headers:
     return {
         table: pl.concat([empty(table), *(source.rows(table) if source else ())])
         for table in HEADERS

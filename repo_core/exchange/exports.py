@@ -44,7 +44,7 @@ class Wanted:
 def write_bundle(store: Store, wanted: Wanted, file: IO[bytes]) -> int:
     """Returns the number of values in it."""
     with store.database.read() as session:
-        source, is_whole = repository_source.Stored(session), True
+        source, is_whole = repository_source.RepositorySource(session), True
         if wanted.dataset is not None:
             source, is_whole = repository_source.of_dataset(session, wanted.dataset), False
         elif not wanted.selection.is_empty:

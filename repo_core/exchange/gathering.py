@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import polars as pl
 
-from nasrepo.repo_core.exchange.cargo import Cargo, Headers, Source
+from nasrepo.repo_core.exchange.cargo import Cargo, CargoSource, Headers
 from nasrepo.repo_core.files.spool import Spool
 from nasrepo.repo_core.graph_batches import Array
 from nasrepo.repo_core.progress import Progress
@@ -13,7 +13,7 @@ from nasrepo.repo_core.progress import Progress
 _STEPS = 8
 
 
-def gather(source: Source, headers: Headers, progress: Progress, *, lean: bool) -> Cargo:
+def gather(source: CargoSource, headers: Headers, progress: Progress, *, lean: bool) -> Cargo:
     """The rows of the headers' imports and datasets, and whatever those and retractions name.
 
     A `lean` cargo has no space or metric that its rows do not use.

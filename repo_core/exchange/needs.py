@@ -20,7 +20,7 @@ _JOINER = " | "
 
 
 @dataclass(frozen=True)
-class Plan:
+class Needs:
     headers: Headers
     """Of the imports, datasets and retractions, only those with something that we lack."""
     digests: dict[int, str]
@@ -32,7 +32,7 @@ class Plan:
     is_empty: bool
 
 
-def plan(theirs: Headers, ours: Headers, labs: Sequence[str], skip: Sequence[str]) -> Plan:
+def plan(theirs: Headers, ours: Headers, labs: Sequence[str], skip: Sequence[str]) -> Needs:
     theirs = _without(_of_labs(theirs, labs), _skipped(theirs, skip))
     conflicts = list(_conflicts(theirs, ours))
     disputed = {(each.kind, each.name) for each in conflicts}
@@ -56,7 +56,7 @@ def plan(theirs: Headers, ours: Headers, labs: Sequence[str], skip: Sequence[str
     )
     defined = [] if labs else [own_spaces, new("metrics", "name")]
     is_empty = not restated and all(rows.is_empty() for rows in (*lacking.values(), *defined))
-    return Plan(theirs | lacking, digests, restated, conflicts, is_empty)
+    return Needs(theirs | lacking, digests, restated, conflicts, is_empty)
 
 
 def _matters(theirs: Headers, conflict: Conflict) -> bool:

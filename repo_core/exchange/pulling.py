@@ -12,11 +12,12 @@ from nasrepo.repo_core.db.backends.base import Backend, NotARepositoryError
 from nasrepo.repo_core.db.database import Database
 from nasrepo.repo_core.errors import NasrepoError, NoRepositoryError
 from nasrepo.repo_core.exchange import bundles, needs
-from nasrepo.repo_core.exchange.cargo import Headers, Source, read_headers
+from nasrepo.repo_core.exchange.cargo import CargoSource, Headers, read_headers
 from nasrepo.repo_core.exchange.gathering import gather
-from nasrepo.repo_core.exchange.repository_source import Stored
+from nasrepo.repo_core.exchange.repository_source import RepositorySource
 from nasrepo.repo_core.progress import note
 from nasrepo.repo_core.store import Store
+from nasrepo.repo_core.wording import counted
 from nasrepo.repo_core.writing import conflicts, retractions
 from nasrepo.repo_core.writing.conflicts import Conflict
 
@@ -28,7 +29,25 @@ _REMEDY = (
 
 @dataclass(frozen=True)
 class Pulled:
-    """What a pull added, or would add."""
+    """What `Repository.pull` added, or in a dry run would add. As text it is a one-line summary.
+
+    Attributes:
+        source: The repository or bundle that was read.
+        imports: The number of new imports.
+        architectures: Likewise.
+        spellings: Likewise.
+        runs: Likewise.
+        values: Likewise.
+        datasets: Likewise.
+        retractions: The number of new retractions, and of events that undo one.
+        spaces: The number of labs' own spaces that were new.
+        metrics: The number of new metrics.
+        restated: The number of imports and datasets that both sides had made, and whose
+            provenance they now share.
+        conflicts: What a dry run found to conflict: kind, name, ours and theirs.
+        held_back: The retractions of results that were imported here, and their undoings, which
+            wait for `accept`: retraction, action, target, reason and created_by.
+    """
 
     source: str
     imports: int = 0
@@ -38,30 +57,26 @@ class Pulled:
     values: int = 0
     datasets: int = 0
     retractions: int = 0
-    """With the events that undo one."""
     spaces: int = 0
     metrics: int = 0
     restated: int = 0
-    """Imports and datasets that both sides had made, and whose provenance they now share."""
     conflicts: pl.DataFrame = field(default_factory=lambda: conflicts.as_frame([]), compare=False)
-    """A dry run's: kind, name, ours and theirs."""
     held_back: pl.DataFrame = field(default_factory=pl.DataFrame, compare=False)
-    """The retractions and undoings, of results that were imported here, that await `accept`:
-    retraction, action, target, reason and created_by."""
 
     @property
     def counts(self) -> dict[str, int]:
+        """The counts above, by name."""
         return {name: count for name, count in vars(self).items() if isinstance(count, int)}
 
     @property
     def refusal(self) -> str:
-        """Why the real pull would stop."""
+        """The message with which a real pull would refuse a dry run's conflicts."""
         found = [Conflict(*row) for row in self.conflicts.iter_rows()]
         return f"{conflicts.described(found)}\n{_REMEDY}"
 
     def __str__(self) -> str:
         added = [
-            f"{count:,} {name.removesuffix('s' * (count == 1))}"
+            counted(count, name.removesuffix("s")) if name.endswith("s") else f"{count:,} {name}"
             for name, count in self.counts.items()
             if count
         ]
@@ -121,13 +136,13 @@ def _unless_refused(
 def _own_headers(database: Database) -> Headers:
     try:
         with database.read() as session:
-            return read_headers(Stored(session))
+            return read_headers(RepositorySource(session))
     except NoRepositoryError:
         return read_headers(None)
 
 
 @contextmanager
-def _opened(backend: Backend) -> Iterator[Source]:
+def _opened(backend: Backend) -> Iterator[CargoSource]:
     path = Path(backend.name).expanduser()
     if not backend.is_server and path.is_file() and bundles.is_bundle(path):
         with bundles.opened(path, backend.name) as bundle:
@@ -135,7 +150,7 @@ def _opened(backend: Backend) -> Iterator[Source]:
         return
     try:
         with Database(backend).read(versions.OLDEST_SOURCE) as session:
-            yield Stored(session)
+            yield RepositorySource(session)
     except (NoRepositoryError, NotARepositoryError):
         raise NasrepoError(
             f"There is no repository or bundle at {backend.name}. A results table goes in with "

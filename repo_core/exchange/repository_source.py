@@ -69,7 +69,7 @@ _CURVES_AT_ONCE = 1000
 _LONGEST_LIST = 20_000
 
 
-class Stored:
+class RepositorySource:
     def __init__(self, session: Session, conditions: Mapping[str, str] | None = None) -> None:
         self.name = session.backend.name
         self._session, self._conditions = session, conditions or {}
@@ -100,7 +100,7 @@ def _among(column: str, ids: Array) -> str:
     return f"{column} IN ({id_list(ids)})"
 
 
-def of_selection(session: Session, selection: Selection) -> tuple[Stored, bool]:
+def of_selection(session: Session, selection: Selection) -> tuple[RepositorySource, bool]:
     """The selected results with their labs' retractions, and whether it has whole imports."""
     fits = narrowed(session, selection)
 
@@ -129,10 +129,10 @@ def of_selection(session: Session, selection: Selection) -> tuple[Stored, bool]:
     is_whole = has_curves and protocols == "true"
     if is_whole:
         conditions["imports"] = owners
-    return Stored(session, conditions), is_whole
+    return RepositorySource(session, conditions), is_whole
 
 
-def of_dataset(session: Session, name: str) -> Stored:
+def of_dataset(session: Session, name: str) -> RepositorySource:
     """A dataset with the values behind its labels, and their retractions."""
     number = frozen_labels.header(session, name).id
     sources = f"FROM nr_dataset_source WHERE dataset_id = {number}"
@@ -146,4 +146,4 @@ def of_dataset(session: Session, name: str) -> Stored:
         "shapes": "false",
         "datasets": f"id = {number}",
     }
-    return Stored(session, conditions)
+    return RepositorySource(session, conditions)

@@ -12,6 +12,7 @@ from nasrepo.repo_core.graphs.identity import batch_size, identify
 from nasrepo.repo_core.graphs.structure import MEASURES
 from nasrepo.repo_core.progress import Progress
 from nasrepo.repo_core.spaces import Space
+from nasrepo.repo_core.spaces.plug_ins import is_left_out
 from nasrepo.repo_core.writing.records import cell_rows
 
 _STORED = {
@@ -38,7 +39,7 @@ def problems(session: Session, progress: Progress) -> Iterator[tuple[str, str, s
     spaces, done = catalog.stored_spaces(session).by_name, 0
     total = session.execute("SELECT count(*) FROM nr_spelling").scalar_one()
     for number, name in session.execute("SELECT id, name FROM nr_space").all():
-        if name not in spaces:
+        if name not in spaces or is_left_out(spaces[name], "keys"):
             continue
         for batch in session.stream(f"{_SPELLINGS}{number}", batch_size(spaces[name])):
             stored = frame_of([batch], _STORED)

@@ -15,7 +15,7 @@ from nasrepo.repo_core.exchange import entries
 from nasrepo.repo_core.exchange.cargo import Cargo, damaged
 from nasrepo.repo_core.exchange.entries import Row, signature
 from nasrepo.repo_core.exchange.incoming_retractions import IncomingRetractions
-from nasrepo.repo_core.exchange.needs import Plan
+from nasrepo.repo_core.exchange.needs import Needs
 from nasrepo.repo_core.exchange.receiving import Received
 from nasrepo.repo_core.exchange.verifying import dataset_problem
 from nasrepo.repo_core.graph_batches import Array
@@ -36,7 +36,7 @@ class Storing:
     """Making one checks the cargo and recomputes its keys, for which no lock is needed."""
 
     def __init__(
-        self, source: str, cargo: Cargo, plan: Plan, accept: Sequence[str], progress: Progress
+        self, source: str, cargo: Cargo, plan: Needs, accept: Sequence[str], progress: Progress
     ) -> None:
         self.retractions = IncomingRetractions(cargo.headers["retractions"], accept)
         self._source, self._cargo, self._plan, self._progress = source, cargo, plan, progress
@@ -174,7 +174,8 @@ class Storing:
                 **values,
                 **signature(row),
             )
-            new += [row["id"]] * (row["name"] not in known)
+            if row["name"] not in known:
+                new.append(row["id"])
         dataset_id = pl.col("dataset").replace_strict(numbers)
         for batch in self._cargo.rows["dataset_rows"]:
             batch = batch.filter(pl.col("dataset").is_in(new))

@@ -14,7 +14,7 @@ from nasrepo.repo_core.exchange import entries, stored_keys
 from nasrepo.repo_core.exchange.cargo import read_headers
 from nasrepo.repo_core.exchange.entries import Row
 from nasrepo.repo_core.exchange.receiving import are_curves
-from nasrepo.repo_core.exchange.repository_source import Stored
+from nasrepo.repo_core.exchange.repository_source import RepositorySource
 from nasrepo.repo_core.graphs.identity import KEY_SCHEME
 from nasrepo.repo_core.logins import IS_PRIVILEGED
 from nasrepo.repo_core.progress import Progress
@@ -75,7 +75,9 @@ class _Checks:
         for (line,) in self.session.execute("PRAGMA integrity_check").all():
             if line != "ok":
                 yield self.session.backend.name, line, None
-        broken = {(row[0], row[2]) for row in self.session.execute("PRAGMA foreign_key_check")}
+        broken = {
+            (row.table, row.parent) for row in self.session.execute("PRAGMA foreign_key_check")
+        }
         for table, parent in sorted(broken):
             yield table, f"refers to rows that {parent} does not have", None
 
@@ -86,7 +88,7 @@ class _Checks:
         for row in self._rows("nr_task"):
             if row["chance"] != chance(row["name"]):
                 yield row["name"], f"has the chance level {row['chance']}", _writer(row)
-        headers = read_headers(Stored(session))
+        headers = read_headers(RepositorySource(session))
         makers: dict[str, Callable[[Row], object]] = {
             "metric": entries.metric,
             "protocol": entries.protocol,

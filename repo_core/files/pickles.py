@@ -123,7 +123,8 @@ def _stand_ins(array_class: type[_ArrayStandIn]) -> dict[str, Callable[..., Any]
 
 
 _WITH_LISTS = _stand_ins(_FlatList)
-_WITH_ARRAYS = _stand_ins(PickledArray) | {
+_WITH_ARRAYS: _StandIns = {
+    **_stand_ins(PickledArray),
     "scipy.sparse.csr.csr_matrix": PickledSparseMatrix,
     # Pickle protocols 0 and 1 create the matrix with `_reconstructor(csr_matrix, object, None)`.
     "copyreg._reconstructor": lambda *_: PickledSparseMatrix(),

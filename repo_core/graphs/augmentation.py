@@ -9,9 +9,9 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from nasrepo.repo_core.graph_batches import OUTPUT, Array, Graphs, rows_a_chunk
+from nasrepo.repo_core.graph_batches import OUTPUT, Array, Graphs, rows_per_chunk
 from nasrepo.repo_core.progress import note
-from nasrepo.repo_core.spaces import Space
+from nasrepo.repo_core.spaces import Notation
 
 MAX_ENCODINGS = 5_000_000
 MAX_PERMUTATIONS = 720
@@ -45,7 +45,7 @@ def padded(canonical: Graphs) -> Graphs:
     return Graphs(np.minimum(graphs.adjacency, 1), graphs.operations)
 
 
-def cells(space: Space, canonical: Graphs) -> list[Graphs]:
+def cells(space: Notation, canonical: Graphs) -> list[Graphs]:
     """The parts of each architecture that GIAug encodes separately, in its padded form.
 
     All are `space.cell_width` wide, unless the batch has a larger cell than the standard one.
@@ -55,7 +55,7 @@ def cells(space: Space, canonical: Graphs) -> list[Graphs]:
     return [padded(part.widened(width)) for part in parts]
 
 
-def random_orders(space: Space, width: int, count: int, rng: np.random.Generator) -> Array:
+def random_orders(space: Notation, width: int, count: int, rng: np.random.Generator) -> Array:
     """[count, width]: relabellings of a padded cell, the first being the identity."""
     orders, interior = np.tile(np.arange(width), (count, 1)), slice(space.n_inputs, -1)
     orders[1:, interior] = rng.permuted(orders[1:, interior], axis=1)
@@ -81,19 +81,19 @@ def note_if_sampled(per_row: int, width: int, n_inputs: int = 1) -> None:
         )
 
 
-def note_sampling(space: Space, n_rows: int) -> None:
+def note_sampling(space: Notation, n_rows: int) -> None:
     """Say so if `augment` takes only a sample for this many standard architectures."""
     per_row = permutations_per_row(n_rows * len(space.cell_names), space.cell_width, space.n_inputs)
     note_if_sampled(per_row, space.cell_width, space.n_inputs)
 
 
-def share(space: Space, parts: list[Graphs]) -> int:
+def share(space: Notation, parts: list[Graphs]) -> int:
     """How many permutations each row of `cells` gets."""
     return permutations_per_row(sum(map(len, parts)), parts[0].width, space.n_inputs)
 
 
 def relabellings(
-    space: Space, graphs: Graphs, per_row: int, rng: np.random.Generator
+    space: Notation, graphs: Graphs, per_row: int, rng: np.random.Generator
 ) -> Iterator[tuple[Encodings, Array]]:
     """Batches of one padded cell's encodings, with the first permutation that gives each.
 
@@ -116,7 +116,7 @@ def relabellings(
         return every[chosen.ravel()]
 
     drawn_a_row = per_row if every is None else len(every)
-    step = max(min(_ENCODINGS_A_BATCH, rows_a_chunk(width)) // drawn_a_row, 1)
+    step = max(min(_ENCODINGS_A_BATCH, rows_per_chunk(width)) // drawn_a_row, 1)
     for start in range(0, len(graphs), step):
         batch = graphs[start : start + step]
         rows, orders = np.repeat(np.arange(len(batch)), per_row), orders_for(len(batch))
@@ -125,7 +125,7 @@ def relabellings(
         yield Encodings(relabelled[first], start + rows[first], copies), orders[first]
 
 
-def augment(space: Space, canonical: Graphs, seed: int) -> list[Encodings]:
+def augment(space: Notation, canonical: Graphs, seed: int) -> list[Encodings]:
     """All of `relabellings` at once, for each of the space's `cells`."""
     parts, rng = cells(space, canonical), np.random.default_rng(seed)
     per_row = share(space, parts)

@@ -6,13 +6,13 @@ import numpy as np
 import polars as pl
 
 from nasrepo.repo_core.graph_batches import ABSENT, INPUT, OUTPUT, SHARED_OPERATIONS, Graphs
-from nasrepo.repo_core.spaces.base import Diagram, Space
+from nasrepo.repo_core.spaces.base import Diagram, Notation
 
 _DEAD = dict.fromkeys(("spelling", "place", "operation"), pl.String)
 _PARAMETERS = {"spelling": pl.String, "as_written": pl.Int64, "pruned": pl.Int64}
 
 
-def dead_operations(space: Space, spellings: Sequence[str]) -> pl.DataFrame:
+def dead_operations(space: Notation, spellings: Sequence[str]) -> pl.DataFrame:
     """spelling, place and operation of each one that is written but cannot affect the output."""
     rows = []
     for spelling in spellings:
@@ -26,7 +26,7 @@ def dead_operations(space: Space, spellings: Sequence[str]) -> pl.DataFrame:
     return pl.DataFrame(rows, _DEAD, orient="row")
 
 
-def parameter_counts(space: Space, spellings: Sequence[str]) -> pl.DataFrame:
+def parameter_counts(space: Notation, spellings: Sequence[str]) -> pl.DataFrame:
     """Of each spelling's standard network, as written and pruned. No rows if the space has none."""
     # In the order as written, on which NAS-Bench-101's sharing of channels depends.
     costs = space.costs(space.parse(spellings).graphs)
@@ -36,7 +36,7 @@ def parameter_counts(space: Space, spellings: Sequence[str]) -> pl.DataFrame:
     return pl.DataFrame(dict(zip(_PARAMETERS, columns, strict=True)), _PARAMETERS)
 
 
-def vertex_form(space: Space, spelling: str) -> Diagram:
+def vertex_form(space: Notation, spelling: str) -> Diagram:
     """The spelling's diagram with every operation on a vertex. Those of edges come last."""
     diagram = space.diagram(spelling)
     if not space.operations_on_edges:
@@ -49,7 +49,7 @@ def vertex_form(space: Space, spelling: str) -> Diagram:
     return Diagram(names, arcs)
 
 
-def live_vertices(space: Space, diagram: Diagram) -> set[int]:
+def live_vertices(space: Notation, diagram: Diagram) -> set[int]:
     """Those on a path from input to output, in a `diagram` that `vertex_form` made."""
     codes = {"input": INPUT, "output": OUTPUT} | dict.fromkeys((*space.zeros, "null"), ABSENT)
     graph = Graphs.empty(1, len(diagram.vertices))
@@ -61,7 +61,7 @@ def live_vertices(space: Space, diagram: Diagram) -> set[int]:
     return set(np.argwhere(graph.pruned().adjacency[0]).ravel().tolist())
 
 
-def _place(space: Space, diagram: Diagram, vertex: int) -> str:
+def _place(space: Notation, diagram: Diagram, vertex: int) -> str:
     """Where the operation at `vertex` stands, in the spelling's own numbering."""
     if space.n_inputs == 1 and not space.operations_on_edges:
         return f"vertex {vertex}"

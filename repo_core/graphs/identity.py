@@ -19,12 +19,16 @@ from nasrepo.repo_core.graph_batches import (
     OUTPUT,
     Array,
     Graphs,
+    chunks,
+    compacted,
     map_rows,
     row_bytes,
-    rows_a_chunk,
+    rows_per_chunk,
+    sorted_by,
 )
+from nasrepo.repo_core.graphs.candidates import Candidates
 from nasrepo.repo_core.graphs.nauty import nauty_order, orders_in_worker
-from nasrepo.repo_core.spaces import Space
+from nasrepo.repo_core.spaces import Notation
 
 KEY_SCHEME = 1
 KEY_LENGTH = 32
@@ -38,7 +42,15 @@ _GOLDEN_LABELLING = "8a752268b5b66e36"
 
 @dataclass(frozen=True)
 class Architectures:
-    """Spellings with the canonical graph and the key of each."""
+    """Spellings with the key and the canonical graph of each, as a `Pool` returns them.
+
+    `len` counts them, `+` joins two batches, and a list of row numbers selects some.
+
+    Attributes:
+        spellings: The spellings.
+        graphs: Their canonical graphs.
+        keys: Their keys.
+    """
 
     spellings: list[str]
     graphs: Graphs
@@ -55,15 +67,20 @@ class Architectures:
         spellings, keys = [self.spellings[at] for at in rows], [self.keys[at] for at in rows]
         return Architectures(spellings, self.graphs[np.asarray(rows, int)], keys)
 
+    @property
+    def candidates(self) -> Candidates:
+        """The same architectures as a predictor takes them."""
+        return Candidates(self.graphs.adjacency, self.graphs.operations, self.spellings)
 
-def identify(space: Space, texts: Sequence[str]) -> Architectures:
+
+def identify(space: Notation, texts: Sequence[str]) -> Architectures:
     """Parse spellings and find their architectures."""
     cells = space.parse(texts)
     graphs = canonical(space, cells.graphs)
     return Architectures(cells.spellings, graphs, keys_of(space, graphs))
 
 
-def canonical_graphs(space: Space, spellings: Sequence[str]) -> Graphs:
+def canonical_graphs(space: Notation, spellings: Sequence[str]) -> Graphs:
     """The canonical graphs of any number of valid spellings."""
     step = batch_size(space)
     starts = range(0, max(len(spellings), 1), step)
@@ -71,21 +88,27 @@ def canonical_graphs(space: Space, spellings: Sequence[str]) -> Graphs:
     return Graphs.concatenate([canonical(space, batch) for batch in batches])
 
 
-def batch_size(space: Space) -> int:
+def candidates_of(space: Notation, spellings: Sequence[str]) -> Candidates:
+    """Any number of valid spellings, as a predictor takes them."""
+    graphs = canonical_graphs(space, spellings)
+    return Candidates(graphs.adjacency, graphs.operations, list(spellings))
+
+
+def batch_size(space: Notation) -> int:
     """How many of a space's spellings to work on at once."""
-    return min(BATCH_SIZE, rows_a_chunk(space.max_vertices))
+    return min(BATCH_SIZE, rows_per_chunk(space.max_vertices))
 
 
-def canonical(space: Space, pruned: Graphs) -> Graphs:
+def canonical(space: Notation, pruned: Graphs) -> Graphs:
     """Relabel pruned graphs so that isomorphic ones are equal. The order is topological."""
     _check_nauty()
     if pruned.width > MAX_VERTICES:
         raise NasrepoError(f"A graph has {pruned.width} vertices; the limit is {MAX_VERTICES}.")
     parts: list[Graphs] = []
     problems: dict[int, str] = {}
-    for chunk in pruned.chunks():
+    for chunk in chunks(pruned):
         start = sum(map(len, parts))
-        graphs, tied = _sorted_by_colour(space, chunk.compacted() if _is_wide(chunk) else chunk)
+        graphs, tied = _sorted_by_colour(space, compacted(chunk) if _is_wide(chunk) else chunk)
         problems |= {start + row: cause for row, cause in _break_ties(graphs, tied).items()}
         parts.append(graphs)
     if problems:
@@ -97,13 +120,13 @@ def _is_wide(graphs: Graphs) -> bool:
     return graphs.width > _WIDEST_CACHED
 
 
-def _sorted_by_colour(space: Space, pruned: Graphs) -> tuple[Graphs, Array]:
+def _sorted_by_colour(space: Notation, pruned: Graphs) -> tuple[Graphs, Array]:
     """The graphs, and which of their vertices share the colour of the one before."""
     # Depth stands in for the arcs' direction, which nauty is slow with. Names order the classes.
     name_rank = np.argsort(np.argsort(space.vocabulary))
     depths = np.where(pruned.operations == OUTPUT, pruned.width, pruned.depths()).astype(np.int32)
     colours = depths * len(name_rank) + name_rank[pruned.operations]
-    graphs = pruned.sorted_by(colours)
+    graphs = sorted_by(pruned, colours)
     colours = np.sort(np.where(pruned.operations == ABSENT, colours.max(initial=0) + 1, colours))
     return graphs, (np.diff(colours, prepend=-1) == 0) & (graphs.operations != ABSENT)
 
@@ -138,7 +161,7 @@ def _break_ties(graphs: Graphs, tied: Array) -> dict[int, str]:
     return {}
 
 
-def keys_of(space: Space, graphs: Graphs) -> list[str]:
+def keys_of(space: Notation, graphs: Graphs) -> list[str]:
     """Hash the space's name with each canonical graph's operation names and edges."""
 
     def head(codes: bytes) -> str:

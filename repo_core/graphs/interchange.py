@@ -12,12 +12,12 @@ from nasrepo.repo_core.errors import NasrepoError, quote
 from nasrepo.repo_core.graph_batches import MAX_VERTICES, Graphs
 from nasrepo.repo_core.graphs.identity import batch_size, canonical, identify, keys_of
 from nasrepo.repo_core.graphs.sampling import leanest_twins
-from nasrepo.repo_core.spaces.base import Diagram, Space
+from nasrepo.repo_core.spaces.base import Diagram, Notation, Space
 
 _BATCHES_SEARCHED = 4
 
 
-def spelling_graph(space: Space, text: str) -> nx.DiGraph:
+def spelling_graph(space: Notation, text: str) -> nx.DiGraph:
     """The cell as written, with `operation` on its vertices or on its edges."""
     diagram = space.diagram(space.parse([text]).spellings[0])
     graph = nx.DiGraph(space=space.name)
@@ -30,7 +30,7 @@ def spelling_graph(space: Space, text: str) -> nx.DiGraph:
     return graph
 
 
-def architecture_graph(space: Space, text: str) -> nx.DiGraph:
+def architecture_graph(space: Notation, text: str) -> nx.DiGraph:
     """The canonical graph, with `operation` on its vertices and `multiplicity` on its edges."""
     found = identify(space, [text])
     graph = nx.DiGraph(space=space.name, key=found.keys[0])
@@ -74,7 +74,7 @@ def spelling_of(space: Space, graph: nx.DiGraph) -> str:
     raise NasrepoError(f"No {space.name} cell computes this graph.")
 
 
-def _key(space: Space, diagram: Diagram) -> str:
+def _key(space: Notation, diagram: Diagram) -> str:
     """The key of a diagram that has the operations on its vertices."""
     graph = Graphs.empty(1, len(diagram.vertices))
     for vertex, name in enumerate(diagram.vertices):

@@ -6,7 +6,7 @@ import polars as pl
 from nasrepo.repo_core.errors import NasrepoError, require_at_least
 from nasrepo.repo_core.graphs.identity import batch_size, identify
 from nasrepo.repo_core.progress import Progress, silent
-from nasrepo.repo_core.spaces import Space
+from nasrepo.repo_core.spaces import Notation, Space
 
 MAX_SAMPLE = 5_000_000
 _FRUITLESS_DRAWS = 200_000
@@ -40,7 +40,7 @@ def sample_space(
     return pl.DataFrame({"spelling": list(found.values()), "key": list(found)}).head(count)
 
 
-def leanest_twins(space: Space, rows: pl.DataFrame) -> pl.DataFrame:
+def leanest_twins(space: Notation, rows: pl.DataFrame) -> pl.DataFrame:
     """Of the rows that share a `key`, keep the one whose `spelling` has the fewest parameters."""
     has_twin = pl.col("key").is_duplicated()
     twins = rows.filter(has_twin)

@@ -173,4 +173,4 @@ def _for_a_limit(cost: Scope, rows: pl.DataFrame) -> pl.DataFrame:
         rows = mean_per(rows, "spelling_id", "protocol_id")
     found = rows.group_by("spelling_id").agg(pl.max("value"))
     clashes = cost.metric.name in ("rank", "key", "spelling", "value", "runs", "spellings")
-    return found.rename({"value": cost.metric.name + "_" * clashes})
+    return found.rename({"value": f"{cost.metric.name}_" if clashes else cost.metric.name})

@@ -6,7 +6,7 @@ import polars as pl
 
 from nasrepo.repo_core.db.database import Session, id_list
 from nasrepo.repo_core.db.frames import frame_of
-from nasrepo.repo_core.graph_batches import Array, Graphs, rows_a_chunk
+from nasrepo.repo_core.graph_batches import Array, Graphs, rows_per_chunk
 from nasrepo.repo_core.graphs.structure import unpacked
 from nasrepo.repo_core.spaces import Space
 
@@ -24,7 +24,7 @@ def batches(
     for batch in session.stream(query):
         rows = frame_of([batch], _PACKED)
         width = rows["operations"].str.len_chars().to_numpy().max(initial=2)
-        for part in rows.iter_slices(rows_a_chunk(int(width))):
+        for part in rows.iter_slices(rows_per_chunk(int(width))):
             yield part["id"].to_numpy(), unpacked(part["operations"], part["edges"])
 
 

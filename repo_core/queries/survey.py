@@ -16,6 +16,7 @@ from nasrepo.repo_core.queries import labels, stored_graphs
 from nasrepo.repo_core.queries.averaging import mean_per
 from nasrepo.repo_core.queries.selection import Selection, narrowed
 from nasrepo.repo_core.spaces import Space
+from nasrepo.repo_core.spaces.plug_ins import is_left_out
 
 _IDS = ("space_id", "protocol_id", "lab_id", "metric_id")
 _VALUE = {
@@ -119,6 +120,8 @@ def read(session: Session, selection: Selection, progress: Progress) -> list[Ser
     spaces, metrics = catalog.stored_spaces(session), catalog.stored_metrics(session)
     found = []
     for (name, number), own in fits.group_by("space", "space_id"):
+        if is_left_out(spaces.get(name), "results"):
+            continue
         progress(f"Reading {name}", 0, 2)
         cells = session.frame(f"{_CELLS}{number}", _CELL).sort("spelling_id")
         stored = StoredSpace(spaces.get(name), cells)

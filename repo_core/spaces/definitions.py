@@ -74,9 +74,8 @@ def _build(settings: Settings) -> Space:
     for key in _COMMON[:3]:
         if key not in settings:
             raise ValueError(f"{key} is missing. A space needs name, kind and operations")
-    name, kind = settings["name"], str(settings["kind"])
-    if not isinstance(name, str) or not _NAME.fullmatch(name):
-        raise ValueError(f"the name {quote(name)} must be text: {_NAME_RULE}")
+    checked_name(settings)
+    kind = str(settings["kind"])
     if kind not in _SETTINGS:
         raise unknown("kind", kind, _SETTINGS)
     for key in settings:
@@ -84,7 +83,7 @@ def _build(settings: Settings) -> Space:
             raise unknown(f"setting of the kind {kind} called", key, _COMMON + _SETTINGS[kind])
 
     build = {"vertices": _vertices, "edges": _edges, "chain": _chain}[kind]
-    space = build(settings, _operations(settings))
+    space = build(settings, checked_operations(settings))
     if len(space.vocabulary) == len(SHARED_OPERATIONS):
         raise ValueError("no operation computes anything: each is a zero or a skip")
     space.description = str(settings.get("description", f"A lab's own space, of the kind {kind}"))
@@ -92,10 +91,10 @@ def _build(settings: Settings) -> Space:
 
 
 def _vertices(settings: Settings, operations: tuple[str, ...]) -> Space:
-    max_vertices = _number(settings, "max_vertices", 3, MAX_VERTICES)
+    max_vertices = checked_number(settings, "max_vertices", 3, MAX_VERTICES)
     if max_vertices is None:
         raise ValueError("max_vertices is missing. It counts the input and the output too")
-    max_edges = _number(settings, "max_edges", 2, MAX_EDGES) or MAX_EDGES
+    max_edges = checked_number(settings, "max_edges", 2, MAX_EDGES) or MAX_EDGES
     zeros = _role(settings, "zero", operations)
     return _OwnVertices(settings["name"], operations, max_vertices, max_edges, zeros)
 
@@ -104,12 +103,12 @@ def _edges(settings: Settings, operations: tuple[str, ...]) -> Space:
     zeros, skips = _role(settings, "zero", operations), _role(settings, "skip", operations)
     for both in set(zeros) & set(skips):
         raise ValueError(f"{quote(both)} cannot be both a zero and a skip")
-    nodes = _number(settings, "nodes", 2, MAX_NODES)
+    nodes = checked_number(settings, "nodes", 2, MAX_NODES)
     return _OwnEdges(settings["name"], operations, nodes, zeros, skips)
 
 
 def _chain(settings: Settings, operations: tuple[str, ...]) -> Space:
-    layers, stages = _number(settings, "layers", 1, MAX_LAYERS), settings.get("stages", [])
+    layers, stages = checked_number(settings, "layers", 1, MAX_LAYERS), settings.get("stages", [])
     if not isinstance(stages, list) or not all(type(each) is int and each > 0 for each in stages):
         raise ValueError("stages must list each stage's number of layers, as in [2, 3, 3]")
     if stages and (sum(stages) > MAX_LAYERS or layers not in (None, sum(stages))):
@@ -140,7 +139,14 @@ def _chain(settings: Settings, operations: tuple[str, ...]) -> Space:
     return space
 
 
-def _operations(settings: Settings) -> tuple[str, ...]:
+def checked_name(settings: Settings) -> str:
+    name = settings["name"]
+    if not isinstance(name, str) or not _NAME.fullmatch(name):
+        raise ValueError(f"the name {quote(name)} must be text: {_NAME_RULE}")
+    return name
+
+
+def checked_operations(settings: Settings) -> tuple[str, ...]:
     names, seen = settings["operations"], set()
     if not isinstance(names, list) or not 0 < len(names) <= MAX_OPERATIONS:
         raise ValueError(
@@ -167,7 +173,7 @@ def _role(settings: Settings, key: str, operations: tuple[str, ...]) -> tuple[st
     return tuple(dict.fromkeys(names))
 
 
-def _number(settings: Settings, key: str, least: int, most: int) -> int | None:
+def checked_number(settings: Settings, key: str, least: int, most: int) -> int | None:
     value = settings.get(key)
     if value is not None and (type(value) is not int or not least <= value <= most):
         raise ValueError(f"{key} is {quote(value)}; write a whole number from {least} to {most:,}")

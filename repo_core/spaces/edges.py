@@ -9,7 +9,16 @@ from math import isqrt
 import numpy as np
 
 from nasrepo.repo_core.errors import SpellingError, quote
-from nasrepo.repo_core.graph_batches import ABSENT, INPUT, OUTPUT, SHARED_OPERATIONS, Array, Graphs
+from nasrepo.repo_core.graph_batches import (
+    ABSENT,
+    INPUT,
+    OUTPUT,
+    SHARED_OPERATIONS,
+    Array,
+    Graphs,
+    compacted,
+    scattered,
+)
 from nasrepo.repo_core.spaces.base import Cells, Diagram, Space, read_each, unknown_operation
 from nasrepo.repo_core.spaces.genes import another, shuffled_genes
 
@@ -53,7 +62,7 @@ class EdgeSpace(Space):
             rows = np.array(members)
             joined = np.frombuffer(b"".join([cells[row] for row in members]), np.uint8)
             parts.append((rows, self._vertex_form(joined.reshape(-1, size), rows)))
-        graphs = Graphs.scattered(parts, len(texts), self.max_vertices)
+        graphs = scattered(parts, len(texts), self.max_vertices)
         return Cells(list(map(cache(self._print), cells)), graphs)
 
     def genes(self, text: str) -> bytes:
@@ -124,7 +133,7 @@ class EdgeSpace(Space):
         graphs.adjacency[:, :-1, 1:] = wires.astype(np.uint8)[:, writes_to][:, :, reads_from]
         graphs.operations[:, 0], graphs.operations[:, -1] = INPUT, OUTPUT
         graphs.operations[:, 1:-1] = self._vertex_codes[genes]
-        return graphs.pruned().compacted()
+        return compacted(graphs.pruned())
 
 
 @cache

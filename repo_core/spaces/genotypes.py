@@ -17,6 +17,9 @@ from nasrepo.repo_core.graph_batches import (
     SHARED_OPERATIONS,
     Array,
     Graphs,
+    compacted,
+    reachable,
+    scattered,
 )
 from nasrepo.repo_core.spaces.base import Cells, Diagram, Space, read_each, unknown_operation
 from nasrepo.repo_core.spaces.genes import shuffled_genes
@@ -61,8 +64,8 @@ class GenotypeSpace(Space):
 
     def parse(self, texts: Sequence[str]) -> Cells:
         genotypes = read_each(self.read, texts)
-        parts = [(rows, graphs.pruned().compacted()) for rows, graphs, _ in self._drawn(genotypes)]
-        graphs = Graphs.scattered(parts, len(texts), self.max_vertices)
+        parts = [(rows, compacted(graphs.pruned())) for rows, graphs, _ in self._drawn(genotypes)]
+        graphs = scattered(parts, len(texts), self.max_vertices)
         return Cells(list(map(self._print, genotypes)), graphs)
 
     def read(self, text: str) -> list[Cell]:
@@ -247,7 +250,7 @@ class GenotypeSpace(Space):
     def _members(self, pruned: Graphs) -> Array:
         """[cell, graph, vertex]"""
         starts = ([self.code[end] for end in _ends(name)] for name in self.cell_names)
-        return np.array([pruned.reached(np.isin(pruned.operations, each)) for each in starts])
+        return np.array([reachable(pruned, np.isin(pruned.operations, each)) for each in starts])
 
     def _tallies(self, graphs: Graphs, members: Array) -> list["Tally"]:
         tallies, size = [], len(self.vocabulary)

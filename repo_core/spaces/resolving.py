@@ -3,12 +3,12 @@
 import os
 from pathlib import Path
 
-from nasrepo.repo_core.errors import NasrepoError, quote
-from nasrepo.repo_core.spaces import Space, Spaces
+from nasrepo.repo_core.errors import NasrepoError
+from nasrepo.repo_core.spaces import SPACES, Space, Spaces, built_in, plug_ins
 from nasrepo.repo_core.spaces.definitions import read_space
 
-SpaceLike = str | os.PathLike[str] | Space
-"""A space's name, a lab's TOML file, or a `Space` object."""
+SpaceLike = str | os.PathLike[str] | Space | type[Space]
+"""A space's name, a lab's TOML file, or a `Space`."""
 
 
 def is_name(space: SpaceLike | None) -> bool:
@@ -21,6 +21,15 @@ def resolve_space(space: SpaceLike | None, example: str = "", known: Spaces | No
         return (known or Spaces()).choose(None if space is None else str(space), example)
     if isinstance(space, str | os.PathLike):
         return read_space(Path(space))
-    if not hasattr(space, "parse"):
-        raise NasrepoError(f"{quote(space)} is not a space, a space's name or a TOML file.")
-    return space
+    given = plug_ins.instance_of(space)
+    is_from_toml = given.definition is not None and not plug_ins.is_in_python(given.definition)
+    if is_from_toml or isinstance(given, plug_ins.WithoutCode) or given in SPACES.values():
+        return given
+    require_free_name(getattr(given, "name", ""))
+    return plug_ins.supply(given)
+
+
+def require_free_name(name: str, where: str = "") -> None:
+    """Refuse a built-in space's name for a lab's own. The message begins with `where`."""
+    if taken := built_in(str(name)):
+        raise NasrepoError(f"{where}{taken.name} is a built-in space. Pick another name.")

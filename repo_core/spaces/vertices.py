@@ -16,6 +16,10 @@ from nasrepo.repo_core.graph_batches import (
     SHARED_OPERATIONS,
     Array,
     Graphs,
+    compacted,
+    narrowed,
+    scattered,
+    sorted_by,
 )
 from nasrepo.repo_core.spaces.base import LIST_PUNCTUATION, Cells, Diagram, Space, unknown_operation
 from nasrepo.repo_core.spaces.edits import Edits
@@ -73,11 +77,11 @@ class VertexSpace(Space):
             rows, matrices, operations = members[0::3], members[1::3], members[2::3]
             pruned, faults = self._prune(_spelled_graphs(matrices, operations, size))
             problems.update({rows[member]: fault for member, fault in faults.items()})
-            parts.append((np.array(rows), pruned.narrowed(self.max_vertices)))
+            parts.append((np.array(rows), narrowed(pruned, self.max_vertices)))
         if problems:
             raise SpellingError(problems)
         width = min(self.max_vertices, _ALWAYS_PADDED_TO)
-        return Cells(spellings, Graphs.scattered(parts, len(texts), width))
+        return Cells(spellings, scattered(parts, len(texts), width))
 
     def diagram(self, spelling: str) -> Diagram:
         matrix, names = spelling.split(":")
@@ -122,7 +126,7 @@ class VertexSpace(Space):
 
     def neighbours(self, spelling: str, count: int, rng: np.random.Generator) -> list[str]:
         """`mutate` makes two changes at once and adds no vertex, so it passes many by."""
-        graph = self.parse([spelling]).graphs.compacted()
+        graph = compacted(self.parse([spelling]).graphs)
         matrix, operations = graph.adjacency[0], (graph.operations[0, 1:-1] - _FIRST).tolist()
         edits = Edits(matrix, operations, len(self._computing), self.max_vertices)
         return [self._print(*edits.draw(rng)) for _ in range(count)]
@@ -224,7 +228,7 @@ class VertexSpace(Space):
         ):
             for row in np.flatnonzero(broken).tolist():
                 faults[row] = message.format(edges=edges[row], vertices=vertices[row])
-        return pruned.sorted_by(depths), faults
+        return sorted_by(pruned, depths), faults
 
 
 def _read_matrix(text: str, size: int) -> str:

@@ -7,6 +7,7 @@ import polars as pl
 
 from nasrepo.repo_core.db.database import Session, id_list
 from nasrepo.repo_core.errors import NasrepoError
+from nasrepo.repo_core.wording import counted
 
 LIMIT = 1000
 # Two values, `v` and `m`, agree if they do at the coarser one's precision.
@@ -52,10 +53,9 @@ def as_frame(found: Sequence[Conflict]) -> pl.DataFrame:
 
 
 def described(found: Sequence[Conflict]) -> str:
-    count = f"{len(found):,}{' or more' * (len(found) >= LIMIT)} conflict{'s' * (len(found) > 1)}"
-    return "\n".join(
-        [f"{count}{', among them' * (len(found) > _SHOWN)}:", *map(str, found[:_SHOWN])]
-    )
+    count = counted(len(found), "or more conflict" if len(found) >= LIMIT else "conflict")
+    heading = f"{count}, among them:" if len(found) > _SHOWN else f"{count}:"
+    return "\n".join([heading, *map(str, found[:_SHOWN])])
 
 
 def of_values(

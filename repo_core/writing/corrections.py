@@ -154,15 +154,19 @@ def _runs(records: Records) -> pl.DataFrame:
 
 
 def refuse_dropped_rows(
-    session: Session, origin: Provenance, ids: Parameters, companions: Collection[str]
+    session: Session,
+    origin: Provenance,
+    ids: Parameters,
+    companions: Collection[str],
+    *,
+    is_staged: bool,
 ) -> None:
     """Refuse a file that repeats some of an earlier version's results and lacks others.
 
     Those may have been deleted as wrong, or only left out. `companions` are the ids of the imports
-    that come in together with it. Without `first` and `last` in `ids`, the file is stored already,
-    and may have gone back from a later version.
+    that come in together with it. A file that is not staged is stored already, and is checked
+    because it may have gone back from a later version.
     """
-    is_staged = "first" in ids
     after = 0 if is_staged else ids["import_id"]
     namesakes = {
         row.id: row

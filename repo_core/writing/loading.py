@@ -45,7 +45,7 @@ def rows_if_imported(
                 return None
             if companions is not None:
                 ids = {"import_id": stored.id, "lab": stored.lab_id}
-                corrections.refuse_dropped_rows(session, origin, ids, companions)
+                corrections.refuse_dropped_rows(session, origin, ids, companions, is_staged=False)
             return stored.n_rows
     except NoRepositoryError:
         return None
@@ -166,7 +166,7 @@ def _merge(
     if meets_runs:
         _refuse_conflicts(merging.conflicts_with_stored(session, ids), origin)
     if records.is_file:
-        corrections.refuse_dropped_rows(session, origin, ids, companions)
+        corrections.refuse_dropped_rows(session, origin, ids, companions, is_staged=True)
     if not meets_runs:
         return added
     if hidden := merging.count_retracted_runs(session, ids):

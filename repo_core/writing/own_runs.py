@@ -44,7 +44,7 @@ def as_import(
     ]
     columns = ["run", "line", "metric", "value", "tolerance", "n_runs"]
     records.values.append(pl.DataFrame(values, columns, orient="row"))
-    records.coverage.update((0, row[2]) for row in values)
+    records.coverage.update((0, metric) for _run, _line, metric, *_ in values)
     for run, each in enumerate(outcomes):
         _add_curves(records, run, each, names)
         records.written_in.update({names.index(m): unit for m, unit in each.written_in.items()})

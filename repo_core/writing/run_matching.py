@@ -171,6 +171,7 @@ def _displaced(runs: pl.DataFrame, pairs: pl.DataFrame) -> pl.DataFrame:
     for run, group, replicate in displaced.sort("run")["run", *name].iter_rows():
         other = next(spare.setdefault(group, chain(count(1))))
         if isinstance(other, int):
-            other = f"{replicate.removesuffix(FAILED)}.0{other}" + FAILED * (FAILED in replicate)
+            suffix = FAILED if FAILED in replicate else ""
+            other = f"{replicate.removesuffix(FAILED)}.0{other}{suffix}"
         rows.append((run, other))
     return pl.DataFrame(rows, {"run": pl.Int64, "replicate": pl.String}, orient="row")

@@ -11,7 +11,7 @@ from nasrepo.predictors.auto import ensemble, gaussian_process, graph_network
 from nasrepo.predictors.auto.extra_trees import ExtraTrees
 from nasrepo.predictors.auto.graph_features import describe
 from nasrepo.predictors.base import Training
-from nasrepo.repo_core.graphs.identity import canonical_graphs
+from nasrepo.repo_core.graphs.identity import candidates_of
 from nasrepo.repo_core.progress import silent
 from nasrepo.repo_core.spaces import SPACES
 from tests.support.isomorphism import graph_201
@@ -20,16 +20,12 @@ from tests.support.samples import NO_PATH, synthetic_results
 
 def problem(space, count, seed=0):
     rows = synthetic_results(space, count, seed)
-    return canonical_graphs(SPACES[space], rows["arch"].to_list()), rows[
-        "valid_accuracy"
-    ].to_numpy()
+    return candidates_of(SPACES[space], rows["arch"].to_list()), rows["valid_accuracy"].to_numpy()
 
 
 def test_path_features_equal_an_enumeration():
     space, cells = SPACES["nasbench201"], nasrepo.sample("nasbench201", 100)["spelling"].to_list()
-    for cell, row in zip(
-        cells, describe(space, canonical_graphs(space, cells)).values, strict=True
-    ):
+    for cell, row in zip(cells, describe(space, candidates_of(space, cells)).values, strict=True):
         graph = graph_201(cell)
         paths = [
             [edge[1] for edge in path] for path in nx.all_simple_edge_paths(graph, "in", "out")
@@ -55,8 +51,12 @@ def test_the_process_has_materns_kernel_and_true_gradients():
     theirs = Matern(np.sqrt(3), nu=1.5)(rows)
     np.testing.assert_allclose(gaussian_process._matern(rows, rows)[0], theirs, atol=1e-7)
     rest = np.full(4, 0.2), [(rows, np.sin(rows[:, 0]), rng.uniform(1, 2, 30))]
-    numeric = approx_fprime(logs, lambda at: gaussian_process._improbability(at, *rest)[0], 1e-6)
-    np.testing.assert_allclose(gaussian_process._improbability(logs, *rest)[1], numeric, atol=1e-3)
+    numeric = approx_fprime(
+        logs, lambda at: gaussian_process._negative_log_posterior(at, *rest)[0], 1e-6
+    )
+    np.testing.assert_allclose(
+        gaussian_process._negative_log_posterior(logs, *rest)[1], numeric, atol=1e-3
+    )
 
 
 def test_the_networks_gradients():
@@ -74,7 +74,7 @@ def test_the_networks_gradients():
 
 
 def test_networks_join_and_use_the_rows_beyond_the_process(monkeypatch):
-    monkeypatch.setattr(ensemble, "_LABELS_FOR_NETWORKS", 200)
+    monkeypatch.setattr(ensemble, "LABELS_FOR_NETWORKS", 200)
     monkeypatch.setattr(ensemble, "_MOST_POINTS", 150)
     monkeypatch.setattr(graph_network, "_EPOCHS", 20)
     space, (unseen, truth) = SPACES["nasbench101"], problem("nasbench101", 300, seed=1)

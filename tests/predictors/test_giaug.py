@@ -13,7 +13,7 @@ from nasrepo.predictors.giaug.boosting import converted
 from nasrepo.predictors.one_hot import one_hot, plain
 from nasrepo.repo_core.graph_batches import Graphs
 from nasrepo.repo_core.graphs.augmentation import padded
-from nasrepo.repo_core.graphs.identity import canonical_graphs
+from nasrepo.repo_core.graphs.identity import candidates_of
 from nasrepo.repo_core.progress import silent
 from nasrepo.repo_core.spaces import SPACES
 from tests.support.samples import CHAIN, synthetic_results
@@ -31,7 +31,7 @@ def binary_problem():
 def test_the_papers_encoding():
     space = SPACES["nasbench101"]
     assert one_hot(SPACES["nasbench201"], Graphs.empty(1, 8)).shape == (1, 73)
-    (encoded,) = one_hot(space, padded(canonical_graphs(space, [CHAIN])))
+    (encoded,) = one_hot(space, padded(candidates_of(space, [CHAIN])))
     assert np.flatnonzero(encoded[:36]).tolist() == [0, 11]
     assert encoded[36:].reshape(5, 4).argmax(axis=1).tolist() == [2, 0, 0, 0, 0]
 
@@ -70,7 +70,7 @@ def test_converted_trees_predict_as_lightgbm_does():
 def test_regressors_kept_as_arrays_equal_scikit_learns(name, peer, encode):
     space, rows = SPACES["nasbench101"], synthetic_results("nasbench101", 200)
     graphs, labels = (
-        canonical_graphs(space, rows["arch"].to_list()),
+        candidates_of(space, rows["arch"].to_list()),
         rows["valid_accuracy"].to_numpy(),
     )
     model = build(name, {"augment": False, "one_hot": encode is one_hot})

@@ -5,7 +5,7 @@ import nasrepo
 from nasrepo import NasrepoError
 from nasrepo.predictors import build, parse
 from nasrepo.predictors.base import Training
-from nasrepo.repo_core.graphs.identity import canonical_graphs
+from nasrepo.repo_core.graphs.identity import candidates_of
 from nasrepo.repo_core.progress import silent
 from nasrepo.repo_core.spaces import SPACES
 
@@ -15,7 +15,7 @@ SPACE = SPACES["nasbench101"]
 
 @pytest.fixture
 def graphs():
-    return canonical_graphs(SPACE, nasrepo.sample(SPACE.name, 12)["spelling"].to_list())
+    return candidates_of(SPACE, nasrepo.sample(SPACE.name, 12)["spelling"].to_list())
 
 
 def size(description):

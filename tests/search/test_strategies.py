@@ -83,9 +83,9 @@ def test_a_batch_is_more_diverse_than_the_top_scores():
     given = situation(space, 12)
     model = given.fit("auto", given.labels[:, 0], np.random.default_rng(0), is_cost=False)
     everything = given.pool.draw(5000, given.taken, np.random.default_rng(0))
-    greedy = everything[np.argsort(-model.predict(everything.graphs))[:8]]
+    greedy = everything[np.argsort(-model.predict(everything.candidates))[:8]]
     batch = identify(space, [each.spelling for each in first(8, "bayes", given)])
-    ours, theirs = (np.linalg.slogdet(model.covariance(c.graphs))[1] for c in (batch, greedy))
+    ours, theirs = (np.linalg.slogdet(model.covariance(c.candidates))[1] for c in (batch, greedy))
     assert ours > theirs
 
 

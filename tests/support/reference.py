@@ -68,12 +68,19 @@ def members() -> Iterator[Member]:
     for name in nasrepo.__all__:
         value = getattr(nasrepo, name)
         yield Member(name, value)
-        ours = [c for c in getattr(value, "__mro__", ()) if c.__module__.startswith("nasrepo")]
+        # What a class inherits from another exported one is listed there.
+        ours = [
+            each
+            for each in getattr(value, "__mro__", ())
+            if each.__module__.startswith("nasrepo")
+            and (each is value or each.__name__ not in nasrepo.__all__)
+        ]
         for attribute in dict.fromkeys(each for c in ours for each in vars(c)):
             found = inspect.getattr_static(value, attribute)
             found = getattr(found, "__func__", found)
             is_member = inspect.isfunction(found) or isinstance(found, property | cached_property)
-            if is_member and not attribute.startswith("_"):
+            is_field = attribute in getattr(value, "__dataclass_fields__", ())
+            if is_member and not is_field and not attribute.startswith("_"):
                 yield Member(f"{name}.{attribute}", found)
 
 

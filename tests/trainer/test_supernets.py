@@ -16,7 +16,7 @@ from tests.support.task_files import WRITERS
 torch = pytest.importorskip("torch")
 
 from nasrepo.trainer import tensor_files  # noqa: E402
-from nasrepo.trainer.epoch_loop import Training  # noqa: E402
+from nasrepo.trainer.epoch_loop import EpochLoop  # noqa: E402
 from nasrepo.trainer.lanes import Lane  # noqa: E402
 from nasrepo.trainer.passes import calibration  # noqa: E402
 
@@ -82,17 +82,17 @@ def test_an_interrupted_supernet_resumes_and_another_seed_has_another_protocol(l
     def made(out, seed=0):
         return lite.train_supernet("nasbench201", out=out, seed=seed, **SMALL | {"epochs": 2})
 
-    save, whole = Training._save, made("whole")
+    save, whole = EpochLoop._save, made("whole")
 
     def interrupt(self):
         save(self)
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(Training, "_save", interrupt)
+    monkeypatch.setattr(EpochLoop, "_save", interrupt)
     with pytest.raises(KeyboardInterrupt):
         made("broken")
     assert made("broken")["protocol"][0] == whole["protocol"][0]
-    monkeypatch.setattr(Training, "_save", save)
+    monkeypatch.setattr(EpochLoop, "_save", save)
     assert made("other", seed=1)["protocol"][0] != whole["protocol"][0]
     with pytest.raises(NasrepoError, match="exists, and is not this supernet"):
         made("whole", seed=1)

@@ -18,7 +18,7 @@ from tests.support.task_files import WRITERS
 torch = pytest.importorskip("torch")
 
 from nasrepo.trainer import networks, tasks  # noqa: E402
-from nasrepo.trainer.epoch_loop import Training  # noqa: E402
+from nasrepo.trainer.epoch_loop import EpochLoop  # noqa: E402
 from nasrepo.trainer.machine import Machine  # noqa: E402
 from nasrepo.trainer.opening import open_trainer  # noqa: E402
 
@@ -144,9 +144,9 @@ def test_a_killed_run_resumes_to_the_same_result_and_is_stored_once(lite, monkey
         process.kill()
     assert process.returncode == -signal.SIGKILL
 
-    starts, epochs = [], Training.epochs
+    starts, epochs = [], EpochLoop.epochs
     monkeypatch.setattr(
-        Training,
+        EpochLoop,
         "epochs",
         lambda self, *rest: starts.append(self.history.epoch) or epochs(self, *rest),
     )

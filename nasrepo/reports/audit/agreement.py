@@ -9,8 +9,9 @@ import numpy as np
 import polars as pl
 
 from nasrepo.repo_core.queries.survey import Series
+from nasrepo.repo_core.wording import counted
 from nasrepo.reports.audit.findings import NOTE, WARNING, Finding, about, named
-from nasrepo.reports.number_text import counted, difference
+from nasrepo.reports.number_text import difference
 
 _ENOUGH = 10
 _POOR_SPEARMAN = 0.5

@@ -8,8 +8,8 @@ import polars as pl
 from nasrepo.repo_core.datasets.frozen_labels import Dataset
 from nasrepo.repo_core.errors import quote
 from nasrepo.repo_core.queries.averaging import mean_per
+from nasrepo.repo_core.wording import counted
 from nasrepo.reports.audit.findings import NOTE, ROW, Finding
-from nasrepo.reports.number_text import counted
 
 
 def check(datasets: Sequence[Dataset], *, report_none: bool) -> Iterator[Finding]:

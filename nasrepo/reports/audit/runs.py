@@ -7,8 +7,9 @@ import polars as pl
 
 from nasrepo.repo_core.graph_batches import Array
 from nasrepo.repo_core.queries.survey import Series
+from nasrepo.repo_core.wording import counted
 from nasrepo.reports.audit.findings import NOTE, WARNING, Finding, about
-from nasrepo.reports.number_text import counted, difference, figure
+from nasrepo.reports.number_text import difference, figure
 
 _STRAY_RUN, _STRAY_TWIN = 8, 6
 """Standard deviations. Seed noise has long tails."""

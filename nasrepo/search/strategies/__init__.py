@@ -8,12 +8,12 @@ import numpy as np
 from nasrepo.search.strategies.base import Proposal, Situation, Strategy
 from nasrepo.search.strategies.baselines import Evolution, Random
 from nasrepo.search.strategies.bayesian import Bayesian
-from nasrepo.search.strategies.two_stage import Giaug, Pinat
+from nasrepo.search.strategies.two_stage import GiaugSearch, PinatSearch
 
 STRATEGIES: dict[str, Strategy] = {
     "bayes": Bayesian(),
-    "giaug": Giaug(),
-    "pinat": Pinat(),
+    "giaug": GiaugSearch(),
+    "pinat": PinatSearch(),
     "evolution": Evolution(),
     "random": Random(),
 }

@@ -12,8 +12,8 @@ from nasrepo.search.strategies.base import (
     Situation,
     Strategy,
     bounded_stage,
+    can_fit,
     ranked,
-    teaches,
 )
 
 _LABELS_FOR_A_MODEL, _DRAWS = 10, 100
@@ -22,9 +22,9 @@ _POPULATION, _TOURNAMENT, _TRIES = 30, 10, 20
 
 class Random(Strategy):
     def propose(self, situation: Situation, rng: np.random.Generator) -> Iterator[Proposal]:
-        judge, taken = _judge(situation, rng), set(situation.taken)
-        while judge and len(cells := situation.pool.draw(_DRAWS, taken, rng)):
-            yield _choose(cells, judge, taken)
+        model, taken = _ranking_model(situation, rng), set(situation.taken)
+        while model and len(cells := situation.pool.draw(_DRAWS, taken, rng)):
+            yield _choose(cells, model, taken)
 
     def stage(self, situation: Situation) -> int | None:
         return None if situation.model else bounded_stage(situation, situation.remaining)
@@ -37,28 +37,28 @@ class Evolution(Strategy):
         count = len(situation.known)
         if count == 0 or count + len(situation.pending) < _POPULATION:
             return
-        judge, taken = _judge(situation, rng), set(situation.taken)
-        merits, living = merit(situation.labels), np.arange(count)[-_POPULATION:]
-        barren = 0
-        while barren < _TRIES:
-            rivals = rng.choice(living, min(_TOURNAMENT, len(living)), replace=False)
-            parent = situation.known[rivals[merits[rivals].argmax()]]
+        model, taken = _ranking_model(situation, rng), set(situation.taken)
+        merits, population = merit(situation.labels), np.arange(count)[-_POPULATION:]
+        failed_tries = 0
+        while failed_tries < _TRIES:
+            contestants = rng.choice(population, min(_TOURNAMENT, len(population)), replace=False)
+            parent = situation.known[contestants[merits[contestants].argmax()]]
             children = situation.pool.around([parent], _TRIES, taken, rng)
-            barren = 0 if len(children) else barren + 1
+            failed_tries = 0 if len(children) else failed_tries + 1
             if len(children):
-                yield _choose(children, judge, taken)
+                yield _choose(children, model, taken)
 
 
-def _judge(situation: Situation, rng: np.random.Generator) -> Predictor | None:
+def _ranking_model(situation: Situation, rng: np.random.Generator) -> Predictor | None:
     if situation.fitted or not situation.model or len(situation.known) < _LABELS_FOR_A_MODEL:
         return situation.fitted
     merits, is_cost = merit(situation.labels), situation.objectives[0].metric.is_cost
-    return situation.fit(situation.model, merits, rng, is_cost) if teaches(merits) else None
+    return situation.fit(situation.model, merits, rng, is_cost) if can_fit(merits) else None
 
 
-def _choose(cells: Architectures, judge: Predictor | None, taken: set[str]) -> Proposal:
+def _choose(cells: Architectures, model: Predictor | None, taken: set[str]) -> Proposal:
     chosen = Proposal(cells.keys[0], cells.spellings[0])
-    if judge:
-        chosen = next(ranked(cells, judge.predict(cells.graphs)))
+    if model:
+        chosen = next(ranked(cells, model.predict(cells.candidates)))
     taken.add(chosen.key)
     return chosen

@@ -7,40 +7,41 @@ from typing import cast
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from nasrepo.predictors.auto.ensemble import Auto
+from nasrepo.predictors.auto.ensemble import LABELS_FOR_NETWORKS, Auto
 from nasrepo.predictors.base import Predictor
 from nasrepo.repo_core.graph_batches import Array
 from nasrepo.repo_core.graphs.identity import Architectures, identify
 from nasrepo.search.pareto import Rays, merit
-from nasrepo.search.strategies.base import Proposal, Situation, Strategy, ranked, teaches
+from nasrepo.search.strategies.base import Proposal, Situation, Strategy, can_fit, ranked
 
 _FIRST_LABELS = 6
-_MOST_LABELS = 998
+_MOST_LABELS = LABELS_FOR_NETWORKS - 1
+"""With more, `auto` would also train its graph networks, which is too slow for every proposal."""
 _RANDOM, _PARENTS, _CHILDREN, _CLIMBS = 600, 12, 40, 2
 _SHORTLIST = 256
-_SAMPLES, _HOPEFUL = 16, 1.5
-_BOLDNESS = 2
-"""A single best is found sooner by overrating the deviations. A front explores by itself."""
+_SAMPLES, _OPTIMISTIC_DEVIATIONS = 16, 1.5
+_EXPLORATION_FACTOR = 2
+"""With one objective, deviations are multiplied by this, which finds the best sooner."""
 
 
 class Bayesian(Strategy):
     def propose(self, situation: Situation, rng: np.random.Generator) -> Iterator[Proposal]:
         guides = (*filter(None, [situation.fitted]), *situation.borrowed)
-        if len(situation.known) < _FIRST_LABELS or not teaches(situation.labels[:, 0]):
+        if len(situation.known) < _FIRST_LABELS or not can_fit(situation.labels[:, 0]):
             if guides:
                 yield from _guided(situation, guides[0], rng)
             return
-        situation = _most_telling(replace(situation, borrowed=guides), rng)
-        outlook = _Outlook(situation, rng)
+        situation = _subsampled(replace(situation, borrowed=guides), rng)
+        acquisition = _Acquisition(situation, rng)
         taken, pending = set(situation.taken), situation.pending[-_SHORTLIST:]
-        while len(cells := _shortlist(situation, outlook, taken, rng)):
-            for proposal in outlook.in_turn(pending, cells):
+        while len(cells := _shortlist(situation, acquisition, taken, rng)):
+            for proposal in acquisition.choose_batch(pending, cells):
                 taken.add(proposal.key)
                 pending = [*pending[-_SHORTLIST:], proposal.spelling]
                 yield proposal
 
 
-class _Belief:
+class _Surrogate:
     """One objective: a score and its deviation for any architecture."""
 
     def __init__(
@@ -49,51 +50,55 @@ class _Belief:
         labels, self._objective = situation.labels[:, at], situation.objectives[at]
         is_cost, present = self._objective.metric.is_cost, np.isfinite(labels)
         self.process = cast(Auto, situation.fit("auto", labels, rng, is_cost))
-        self.known = self.process.predict(known.graphs)
-        self._marks = np.sort(self.known[present]), np.sort(labels[present])
+        self.known = self.process.predict(known.candidates)
+        self._scale = np.sort(self.known[present]), np.sort(labels[present])
         self._model: Predictor | None = None
         if situation.model not in (None, "auto") and not is_cost:
             # Most models know no uncertainty, so theirs is the process's, and so is their scale.
             self._model = situation.fit(situation.model, labels, rng, is_cost)
-            self._own_marks = np.sort(self._model.predict(known.graphs)[present])
+            self._model_scale = np.sort(self._model.predict(known.candidates)[present])
 
     def forecast(self, cells: Architectures) -> tuple[Array, Array, Array]:
         """Scores, deviations, and the labels that cost no query (or NaN)."""
-        scores, deviations = self.process.forecast(cells.graphs)
+        scores, deviations = self.process.forecast(cells.candidates)
         if self._model is not None:
-            scores = _mapped(self._model.predict(cells.graphs), self._own_marks, self._marks[0])
+            scores = _rescaled(
+                self._model.predict(cells.candidates), self._model_scale, self._scale[0]
+            )
         measure, sign = self._objective.measure, self._objective.sign
         free = sign * measure(cells.spellings) if measure else np.full(len(cells), np.nan)
         return scores, deviations, free
 
     def labels(self, scores: Array) -> Array:
-        return _mapped(scores, *self._marks)
+        return _rescaled(scores, *self._scale)
 
 
-class _Outlook:
+class _Acquisition:
     """What each architecture may add to what is known."""
 
     def __init__(self, situation: Situation, rng: np.random.Generator) -> None:
         self._space = situation.pool.space
         known = identify(self._space, situation.known)
-        useful = [at for at, labels in enumerate(situation.labels.T) if teaches(labels)]
-        self._beliefs = [_Belief(situation, at, known, rng) for at in useful]
+        useful = [at for at, labels in enumerate(situation.labels.T) if can_fit(labels)]
+        self._surrogates = [_Surrogate(situation, at, known, rng) for at in useful]
         self._rays = Rays(situation.labels[:, useful])
         self._reached = self._rays.reach(situation.labels[:, useful]).max(axis=0)
-        self._best = self._beliefs[0].known.max()
+        self._best = self._surrogates[0].known.max()
         quantiles = ndtri((np.arange(_SAMPLES) + 0.5) / _SAMPLES)
         self._normal = np.column_stack([rng.permutation(quantiles) for _ in useful])
 
     def gains(self, cells: Architectures) -> Array:
         """Roughly, for a first sifting: with several objectives, from one hopeful sample."""
-        return self._gains(self._forecast(cells), np.full((1, 1), _HOPEFUL))
+        return self._gains(self._forecast(cells), np.full((1, 1), _OPTIMISTIC_DEVIATIONS))
 
-    def in_turn(self, pending: list[str], cells: Architectures) -> Iterator[Proposal]:
+    def choose_batch(self, pending: list[str], cells: Architectures) -> Iterator[Proposal]:
         """Each choice is taken to come out as expected, which makes its like less promising."""
         count = len(cells)
         cells = identify(self._space, pending) + cells
         scores, deviations, free = forecast = self._forecast(cells)
-        covariances = np.stack([each.process.covariance(cells.graphs) for each in self._beliefs])
+        covariances = np.stack(
+            [each.process.covariance(cells.candidates) for each in self._surrogates]
+        )
         left = np.ones(len(cells), bool)
         for turn in range(len(pending) + max(count // 8, 1)):
             at = turn
@@ -110,16 +115,18 @@ class _Outlook:
 
     def _forecast(self, cells: Architectures) -> Array:
         """[kind, architecture, objective]"""
-        return np.stack([belief.forecast(cells) for belief in self._beliefs], axis=-1)
+        return np.stack([surrogate.forecast(cells) for surrogate in self._surrogates], axis=-1)
 
     def _labels(self, scores: Array, free: Array) -> Array:
-        labels = [belief.labels(scores[..., at]) for at, belief in enumerate(self._beliefs)]
+        labels = [
+            surrogate.labels(scores[..., at]) for at, surrogate in enumerate(self._surrogates)
+        ]
         return np.where(np.isnan(free), np.stack(labels, axis=-1), free)
 
     def _gains(self, forecast: Array, normal: Array) -> Array:
         scores, deviations, free = forecast
-        if len(self._beliefs) == 1:
-            width = _BOLDNESS * deviations[:, 0]
+        if len(self._surrogates) == 1:
+            width = _EXPLORATION_FACTOR * deviations[:, 0]
             z = (scores[:, 0] - self._best) / width
             return width * (z * ndtr(z) + np.exp(-z * z / 2) / np.sqrt(2 * np.pi))
         samples = self._labels(scores[:, None] + deviations[:, None] * normal, free[:, None])
@@ -131,19 +138,19 @@ class _Outlook:
 
 
 def _shortlist(
-    situation: Situation, outlook: _Outlook, taken: set[str], rng: np.random.Generator
+    situation: Situation, acquisition: _Acquisition, taken: set[str], rng: np.random.Generator
 ) -> Architectures:
     """The most promising of a small pool; in a large one, what climbing from good starts finds."""
     pool = situation.pool
     if pool.whole is not None:
         cells = pool.whole[[at for at, key in enumerate(pool.whole.keys) if key not in taken]]
-        return cells[np.argsort(-outlook.gains(cells))[:_SHORTLIST]] if len(cells) else cells
+        return cells[np.argsort(-acquisition.gains(cells))[:_SHORTLIST]] if len(cells) else cells
     parents = [situation.known[at] for at in np.argsort(-merit(situation.labels))[:_PARENTS]]
     cells, gains = pool.draw(_RANDOM, taken, rng), np.empty(0)
     for _ in range(1 + _CLIMBS):
         cells += pool.around(parents, _CHILDREN, taken.union(cells.keys), rng)
         if len(cells) > len(gains):
-            gains = np.append(gains, outlook.gains(cells[np.arange(len(gains), len(cells))]))
+            gains = np.append(gains, acquisition.gains(cells[np.arange(len(gains), len(cells))]))
         parents = [cells.spellings[at] for at in np.argsort(-gains)[: _PARENTS // 2]]
     return cells[np.argsort(-gains)[:_SHORTLIST]]
 
@@ -151,23 +158,24 @@ def _shortlist(
 def _guided(situation: Situation, guide: Predictor, rng: np.random.Generator) -> Iterator[Proposal]:
     """The first labels: each the guide's favourite of its own draw, so that they differ."""
     while len(cells := situation.pool.draw(_RANDOM, situation.taken, rng)) == _RANDOM:
-        yield next(ranked(cells, guide.predict(cells.graphs)))
+        yield next(ranked(cells, guide.predict(cells.candidates)))
     if len(cells):
-        yield from ranked(cells, guide.predict(cells.graphs))
+        yield from ranked(cells, guide.predict(cells.candidates))
 
 
-def _most_telling(situation: Situation, rng: np.random.Generator) -> Situation:
+def _subsampled(situation: Situation, rng: np.random.Generator) -> Situation:
     """Of very many labels, the best and as many others, which keeps a proposal quick."""
-    if len(situation.known) <= _MOST_LABELS:
+    half = _MOST_LABELS // 2
+    if len(situation.known) <= 2 * half:
         return situation
-    best, others = np.split(np.argsort(-merit(situation.labels)), [_MOST_LABELS // 2])
-    rows = np.append(best, rng.choice(others, _MOST_LABELS // 2, replace=False))
+    best, others = np.split(np.argsort(-merit(situation.labels)), [half])
+    rows = np.append(best, rng.choice(others, half, replace=False))
     known = [situation.known[at] for at in rows]
     return replace(situation, known=known, labels=situation.labels[rows])
 
 
-def _mapped(values: Array, marks: Array, onto: Array) -> Array:
+def _rescaled(values: Array, scale: Array, onto: Array) -> Array:
     """From one sorted list's scale to another's, and on in a straight line beyond the top."""
-    start = len(marks) * 2 // 3 - 1
-    slope = (onto[-1] - onto[start]) / ((marks[-1] - marks[start]) or 1)
-    return np.interp(values, marks, onto) + slope * (values - marks[-1]).clip(0)
+    start = len(scale) * 2 // 3 - 1
+    slope = (onto[-1] - onto[start]) / ((scale[-1] - scale[start]) or 1)
+    return np.interp(values, scale, onto) + slope * (values - scale[-1]).clip(0)

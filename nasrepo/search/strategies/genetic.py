@@ -36,7 +36,9 @@ def _evolve(
         spellings = list(everyone)
         members = [spellings[at] for at in survive(np.array(list(everyone.values())), rng)]
         if generation < generations:
-            children, mates = ([members[at] for at in _winners(len(members), rng)] for _ in "12")
+            children, mates = (
+                [members[at] for at in _tournament_winners(len(members), rng)] for _ in "12"
+            )
             children = _vary(space, space.crossover, _CROSSOVER, rng, children, mates)
             children = _vary(space, space.mutate, _MUTATION, rng, children)
             everyone = {member: everyone[member] for member in members}
@@ -44,21 +46,21 @@ def _evolve(
     return members
 
 
-def _winners(size: int, rng: np.random.Generator) -> Array:
+def _tournament_winners(size: int, rng: np.random.Generator) -> Array:
     """Of binary tournaments in a list that has the fittest first."""
     return rng.integers(size, size=(2, POPULATION)).min(axis=0)
 
 
-def _elite_and_winners(points: Array, rng: np.random.Generator) -> Array:
+def _elite_and_tournament_winners(points: Array, rng: np.random.Generator) -> Array:
     fit = np.isfinite(points[:, 0])
     merits = np.full(len(points), -np.inf)
     merits[fit] = merit(points[fit])
     order = np.argsort(-merits, kind="stable")
     elite = np.arange(min(_ELITE, len(order)))
-    return order[np.sort(np.append(elite, _winners(len(order), rng)[len(elite) :]))]
+    return order[np.sort(np.append(elite, _tournament_winners(len(order), rng)[len(elite) :]))]
 
 
-def _by_front_and_room(points: Array, rng: np.random.Generator) -> Array:
+def _sort_by_front_and_crowding(points: Array, rng: np.random.Generator) -> Array:
     points = np.nan_to_num(points, neginf=-1e30)
     at_least = np.asarray((points[:, None] >= points[None]).all(axis=2))
     beats, left = at_least & ~at_least.T, np.arange(len(points))
@@ -66,12 +68,14 @@ def _by_front_and_room(points: Array, rng: np.random.Generator) -> Array:
     while len(order) < POPULATION and len(left):
         beaten = beats[np.ix_(left, left)].any(axis=0)
         rows, left = left[~beaten], left[beaten]
-        room = np.zeros(len(rows))
+        crowding = np.zeros(len(rows))
         for values in points[rows].T:
             along = np.argsort(values, kind="stable")
-            room[along[[0, -1]]] = np.inf
-            room[along[1:-1]] += (values[along[2:]] - values[along[:-2]]) / (np.ptp(values) or 1)
-        order += rows[np.argsort(-room, kind="stable")].tolist()
+            crowding[along[[0, -1]]] = np.inf
+            crowding[along[1:-1]] += (values[along[2:]] - values[along[:-2]]) / (
+                np.ptp(values) or 1
+            )
+        order += rows[np.argsort(-crowding, kind="stable")].tolist()
     return np.array(order[:POPULATION])
 
 
@@ -102,5 +106,5 @@ def _vary(
     return children
 
 
-genetic_algorithm = partial(_evolve, _elite_and_winners, 20)
-nsga2 = partial(_evolve, _by_front_and_room, 90)
+genetic_algorithm = partial(_evolve, _elite_and_tournament_winners, 20)
+nsga2 = partial(_evolve, _sort_by_front_and_crowding, 90)

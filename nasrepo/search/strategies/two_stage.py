@@ -8,7 +8,7 @@ from nasrepo.predictors.base import Predictor
 from nasrepo.repo_core.graph_batches import Array
 from nasrepo.repo_core.graphs.identity import identify
 from nasrepo.search.pareto import merit
-from nasrepo.search.strategies.base import Proposal, Situation, Strategy, bounded_stage, teaches
+from nasrepo.search.strategies.base import Proposal, Situation, Strategy, bounded_stage, can_fit
 from nasrepo.search.strategies.genetic import POPULATION, Fitness, genetic_algorithm, nsga2
 
 _FINALISTS = 10
@@ -23,7 +23,7 @@ class _TwoStage(Strategy):
 
     def propose(self, situation: Situation, rng: np.random.Generator) -> Iterator[Proposal]:
         if self._random_labels(situation) or not (
-            situation.fitted or teaches(situation.labels[:, 0])
+            situation.fitted or can_fit(situation.labels[:, 0])
         ):
             return
         pool, models = situation.pool, _models(situation, self.default_model, rng)
@@ -34,7 +34,7 @@ class _TwoStage(Strategy):
             keys = identify(pool.space, spellings).keys
             new = pool.admit(spellings, met)
             if len(new):
-                scores = np.column_stack([model.predict(new.graphs) for model in models])
+                scores = np.column_stack([model.predict(new.candidates) for model in models])
                 met.update(zip(new.keys, zip(new.spellings, scores, strict=True), strict=True))
             unfit = ("", np.full(len(models), -np.inf))
             return np.array([met.get(key, unfit)[1] for key in keys])
@@ -60,7 +60,7 @@ class _TwoStage(Strategy):
         return max(situation.remaining - finalists, 0)
 
 
-class Giaug(_TwoStage):
+class GiaugSearch(_TwoStage):
     default_model = "giaug-forest"
 
     def _evolve(self, situation: Situation, fitness: Fitness, rng: np.random.Generator) -> None:
@@ -68,7 +68,7 @@ class Giaug(_TwoStage):
         genetic_algorithm(situation.pool.space, founders, fitness, rng, situation.progress)
 
 
-class Pinat(_TwoStage):
+class PinatSearch(_TwoStage):
     default_model = "pinat"
 
     def _evolve(self, situation: Situation, fitness: Fitness, rng: np.random.Generator) -> None:
@@ -88,7 +88,7 @@ def _models(situation: Situation, default: str, rng: np.random.Generator) -> lis
     """One for each objective that has labels enough."""
     models = [situation.fitted] if situation.fitted else []
     for at in range(len(models), len(situation.objectives)):
-        if teaches(labels := situation.labels[:, at]):
+        if can_fit(labels := situation.labels[:, at]):
             is_cost = situation.objectives[at].metric.is_cost
             models.append(situation.fit(situation.model or default, labels, rng, is_cost))
     return models

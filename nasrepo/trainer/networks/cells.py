@@ -20,7 +20,7 @@ class Edge(NamedTuple):
 
     @property
     def name(self) -> str:
-        return f"{self.source}_{self.target}_{self.operation}" + "_again" * self.copy
+        return f"{self.source}_{self.target}_{self.operation}" + ("_again" if self.copy else "")
 
 
 class Wiring(NamedTuple):
@@ -87,7 +87,7 @@ class Nodes(nn.Module):
             if edge.target in needed:
                 if edge.name not in self.operations:
                     raise ValueError(
-                        f"the supernet has no {'second ' * edge.copy}{edge.operation} "
+                        f"the supernet has no {'second ' if edge.copy else ''}{edge.operation} "
                         f"from state {edge.source} to {edge.target}"
                     )
                 needed.add(edge.source)

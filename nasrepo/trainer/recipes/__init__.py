@@ -14,7 +14,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from nasrepo.repo_core.errors import NasrepoError, quote, unknown
+from nasrepo.repo_core.errors import NasrepoError, NotFoundError, quote, unknown
 from nasrepo.repo_core.protocols import task_name
 from nasrepo.repo_core.spaces import Spaces
 
@@ -126,7 +126,7 @@ def settings_text(recipe: Recipe) -> str:
 def _built_in_layers(name: str) -> list[Layer]:
     texts = built_in()
     if name not in texts:
-        raise NasrepoError(f"{unknown('recipe', name, texts)} A file's name must end in .toml.")
+        raise NotFoundError(f"{unknown('recipe', name, texts)} A file's name must end in .toml.")
     return _layers(texts[name], name)
 
 
@@ -140,10 +140,10 @@ def _layers(text: str, source: str) -> list[Layer]:
         first, *later = map(_checked, [top, *cases])
         limits = {name: first[name] for name in _CONDITIONS if name in first}
         inherited = [layer for base in bases for layer in _built_in_layers(base)]
-        return [*inherited, *[first] * bool(first), *(limits | case for case in later)]
+        return [*inherited, *([first] if first else []), *(limits | case for case in later)]
     except (ValueError, RecursionError, NasrepoError) as error:
         raise NasrepoError(
-            f"{source}: {str(error).rstrip('.')}{'.' * ('?' not in str(error))}"
+            f"{source}: {str(error).rstrip('.')}{'' if '?' in str(error) else '.'}"
         ) from None
 
 
@@ -174,7 +174,7 @@ def checked_setting(name: str, value: Any) -> Any:
     else:
         least, most = rules["range"]
         sound = type(value) in (int, kind) and least <= value <= most
-        wanted = f"a {'whole ' * (kind is int)}number from {least:,} to {most:,}"
+        wanted = f"a {'whole ' if kind is int else ''}number from {least:,} to {most:,}"
     if not sound:
         raise NasrepoError(f"The setting {name} is {quote(value)}, but must be {wanted}.")
     return kind(value)

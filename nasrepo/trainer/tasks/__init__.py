@@ -14,7 +14,7 @@ from nasrepo.trainer.recipes import FOLDER, Recipe
 from nasrepo.trainer.shapes import Shape
 from nasrepo.trainer.tasks import folders, graphs, images, meshes
 from nasrepo.trainer.tasks.data import UNLABELLED, Data, Examples, Part
-from nasrepo.trainer.tasks.files import Source, located, md5
+from nasrepo.trainer.tasks.files import OfficialFiles, located, md5
 
 _MOST_CLASSES = 100_000
 IMAGENET = "imagenet"
@@ -28,7 +28,7 @@ class Task:
     read: Callable[[Path, Progress], Data]
     sizes: tuple[int, int]
     """Of the official training and test parts: examples, or nodes with labels."""
-    source: Source | None = None
+    source: OfficialFiles | None = None
     sums: Mapping[str, str] = field(default_factory=dict)
     """The MD5s of files in its folder."""
     score: str = "accuracy"
@@ -45,7 +45,7 @@ TASKS = {
         Shape("images", 3, 10, 32),
         images.cifar10,
         (50_000, 10_000),
-        Source(
+        OfficialFiles(
             "cifar-10-batches-bin",
             "test_batch.bin",
             _TORONTO,
@@ -63,7 +63,7 @@ TASKS = {
         Shape("images", 3, 100, 32),
         images.cifar100,
         (50_000, 10_000),
-        Source(
+        OfficialFiles(
             "cifar-100-binary",
             "test.bin",
             _TORONTO,
@@ -74,7 +74,9 @@ TASKS = {
         Shape("images", 3, 120, 16),
         images.imagenet16,
         (151_700, 6_000),
-        Source("ImageNet16", "val_data", "the links at https://github.com/D-X-Y/NATS-Bench", {}),
+        OfficialFiles(
+            "ImageNet16", "val_data", "the links at https://github.com/D-X-Y/NATS-Bench", {}
+        ),
         {"val_data": "3410e3017fdaefba8d5073aaa65e4bd6"}
         | _numbered(
             "train_data_batch_{}",
@@ -89,7 +91,7 @@ TASKS = {
         Shape("images", 1, 10, 28),
         images.fashion_mnist,
         (60_000, 10_000),
-        Source(
+        OfficialFiles(
             "fashion-mnist",
             "t10k-labels-idx1-ubyte.gz",
             "https://raw.githubusercontent.com/zalandoresearch/fashion-mnist/master/data/fashion/",
@@ -105,14 +107,14 @@ TASKS = {
         Shape("graphs", 50, 121),
         graphs.ppi,
         (44_906, 5_524),
-        Source("ppi", "test_graph.json", "https://data.dgl.ai/dataset/", {"ppi.zip": None}),
+        OfficialFiles("ppi", "test_graph.json", "https://data.dgl.ai/dataset/", {"ppi.zip": None}),
         score="f1",
     ),
     "cora": Task(
         Shape("graphs", graphs.CORA_WORDS, 7),
         graphs.cora,
         (140, 1000),
-        Source(
+        OfficialFiles(
             "cora",
             "ind.cora.graph",
             "https://github.com/kimiyoung/planetoid/raw/master/data/",
@@ -126,7 +128,7 @@ TASKS = {
         Shape("points", 3, 10, meshes.POINTS),
         meshes.modelnet,
         (3_991, 908),
-        Source(
+        OfficialFiles(
             "ModelNet10",
             "bathtub",
             "https://3dvision.princeton.edu/projects/2014/3DShapeNets/",
@@ -137,7 +139,7 @@ TASKS = {
         Shape("points", 3, 40, meshes.POINTS),
         meshes.modelnet,
         (9_843, 2_468),
-        Source(
+        OfficialFiles(
             "ModelNet40",
             "airplane",
             "https://modelnet.cs.princeton.edu/",
@@ -148,7 +150,7 @@ TASKS = {
 
 
 @dataclass(frozen=True)
-class Loaded:
+class TaskData:
     """The parts that a recipe uses."""
 
     data: Data
@@ -176,7 +178,7 @@ def shape_of(task: str, recipe: Recipe, classes: int | None = None) -> Shape:
     return shape._replace(size=recipe.points) if shape.kind == "points" else shape
 
 
-def load(task: str, recipe: Recipe, data_dir: Path | None, progress: Progress) -> Loaded:
+def load(task: str, recipe: Recipe, data_dir: Path | None, progress: Progress) -> TaskData:
     root = cache() / "data" if data_dir is None else data_dir
     if task not in TASKS:
         return _load_folder(task, recipe, root, progress)
@@ -190,10 +192,10 @@ def load(task: str, recipe: Recipe, data_dir: Path | None, progress: Progress) -
         md5(folder / name) == published for name, published in known.sums.items()
     )
     fingerprint = None if is_official else data.digest()
-    return Loaded(data.divided(recipe), shape_of(task, recipe), fingerprint)
+    return TaskData(data.divided(recipe), shape_of(task, recipe), fingerprint)
 
 
-def _load_folder(task: str, recipe: Recipe, root: Path, progress: Progress) -> Loaded:
+def _load_folder(task: str, recipe: Recipe, root: Path, progress: Progress) -> TaskData:
     folder = next((each for each in (root / task, root) if (each / "train").is_dir()), None)
     if folder is None:
         missing = (
@@ -213,7 +215,7 @@ def _load_folder(task: str, recipe: Recipe, root: Path, progress: Progress) -> L
             if isinstance(part, Examples)
         }
         data = replace(data, **held)
-    return Loaded(data, shape_of(task, recipe, classes), fingerprint)
+    return TaskData(data, shape_of(task, recipe, classes), fingerprint)
 
 
 def _size(part: Part) -> int:
@@ -236,6 +238,6 @@ def _fault(part: Part, shape: Shape) -> str | None:
         if labels.dtype.kind == "f":
             if labels.shape[1:] != (shape.classes,) or not np.isin(labels, (0, 1)).all():
                 return f"other labels than {shape.classes} zeros and ones a node"
-        elif not np.isin(labels, (*range(shape.classes), *[UNLABELLED] * (not each))).all():
+        elif not np.isin(labels, (*range(shape.classes), *([] if each else [UNLABELLED]))).all():
             return f"labels outside 0 to {shape.classes - 1}"
     return None

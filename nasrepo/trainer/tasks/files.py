@@ -26,7 +26,7 @@ _DAMAGE = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, 
 
 
 @dataclass(frozen=True)
-class Source:
+class OfficialFiles:
     folder: str
     """Under the data folder."""
     marker: str
@@ -36,7 +36,7 @@ class Source:
     """The files at that address, each with its MD5 if one is published. None: a page to visit."""
 
 
-def located(source: Source, root: Path, progress: Progress) -> Path:
+def located(source: OfficialFiles, root: Path, progress: Progress) -> Path:
     """The task's folder: `root` itself or one in it, fetched if need be."""
     folder = root / source.folder
     for place in (folder, root):
@@ -54,7 +54,7 @@ def located(source: Source, root: Path, progress: Progress) -> Path:
     return folder
 
 
-def _install(source: Source, root: Path, progress: Progress) -> None:
+def _install(source: OfficialFiles, root: Path, progress: Progress) -> None:
     """The folder takes its name only once it is complete."""
     paths = [_fetched(source, name, root, progress) for name in source.downloads]
     with tempfile.TemporaryDirectory(dir=root) as scratch:
@@ -98,7 +98,7 @@ def _unpack_tar(path: Path, folder: Path) -> None:
                 shutil.copyfileobj(content, file)
 
 
-def _fetched(source: Source, name: str, root: Path, progress: Progress) -> Path:
+def _fetched(source: OfficialFiles, name: str, root: Path, progress: Progress) -> Path:
     """Download one of the task's files into `root` unless it is there, and check it."""
     published = source.downloads[name]
     with reading(root / name) as path:

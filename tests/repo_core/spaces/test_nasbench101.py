@@ -7,7 +7,7 @@ from scipy.stats import kendalltau
 
 from nasrepo.predictors.auto import ensemble
 from nasrepo.predictors.base import Training
-from nasrepo.repo_core.graphs.identity import canonical_graphs
+from nasrepo.repo_core.graphs.identity import candidates_of
 from nasrepo.repo_core.progress import silent
 from tests.support.samples import CHAIN, CHAIN_HASH
 
@@ -27,7 +27,7 @@ def test_the_quality_of_auto(nasbench101):
 
 def test_the_uncertainty_tracks_the_errors(nasbench101):
     dataset = nasbench101.create_dataset("some", metric="test_accuracy", sample=3000, seed=7)
-    graphs = canonical_graphs(dataset.search_space, dataset.rows["spelling"].to_list())
+    graphs = candidates_of(dataset.search_space, dataset.rows["spelling"].to_list())
     model = ensemble.Auto().fit(
         Training(dataset.search_space, graphs[:200], dataset.signed_labels[:200], 0), silent
     )
