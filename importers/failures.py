@@ -10,7 +10,7 @@ _RUN = ("run", "line", "protocol", "replicate", "seed", "is_mean")
 
 
 def run_identity() -> pl.Expr:
-    """The same for all rows of one run, of which a table with a row for each value has many."""
+    """A hash that is equal for all rows of one run. A long table has a row for each value."""
     return pl.struct("digest", "protocol", "replicate").hash().alias("identity")
 
 
@@ -21,15 +21,15 @@ class Failures:
         self._runs, self._suspects, self._sound = Spool(), Spool(), Spool()
 
     def add_runs(self, runs: pl.DataFrame) -> None:
-        """Runs that have values."""
+        """Record runs that have values."""
         self._runs.append(runs.select(*_RUN, "identity"))
 
     def add_results(self, runs: pl.DataFrame) -> None:
-        """Runs that have a finite value other than a cost."""
+        """Record runs that have a finite value other than a cost."""
         self._sound.append(runs.select("identity"))
 
     def add_suspects(self, runs: pl.DataFrame, metric: int, cause: str | pl.Expr) -> None:
-        """Runs that gave no number for the metric with this index."""
+        """Record runs that gave no number for the metric with this index."""
         if len(runs := runs.filter(~pl.col("is_mean"))):
             failure = pl.lit(cause) if isinstance(cause, str) else cause
             self._suspects.append(runs.select(*_RUN, "identity", metric=metric, failure=failure))
@@ -60,7 +60,7 @@ class Failures:
 
 
 def add_absent_values(records: Records, failed: pl.DataFrame) -> None:
-    """A run belongs to its import through a value, so a failed one gets one that stands for none.
+    """Give each failed run a placeholder value, since only values link a run to its import.
 
     `failed` has run, line, protocol and metric.
     """

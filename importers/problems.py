@@ -22,7 +22,7 @@ class Problems:
 
     @property
     def is_full(self) -> bool:
-        """Reading on would add nothing to the report."""
+        """Whether the report has all the rows that it can show, so that reading may stop."""
         return self._count > _SHOWN
 
     def add(self, line: int, cause: str) -> None:

@@ -101,7 +101,7 @@ def read_settings(
 
 
 def _joined(content: dict[str, Any]) -> dict[str, Any]:
-    """Operations and edges come as a list, or as one text with commas."""
+    """Operations or edges as one text with commas, whether they were given so or as a list."""
     lists = (
         name for name in ("operations", "edges") if isinstance(content.get(name), list | tuple)
     )

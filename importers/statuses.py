@@ -31,6 +31,6 @@ _WORDS = {
 
 
 def read_status(text: str) -> Status | None:
-    """None for a word that may mean anything. `TrialState.PRUNED` is `pruned`."""
+    """The meaning of a status word, or None if it is unknown. `TrialState.PRUNED` is `pruned`."""
     words = re.sub(r"[\s_-]+", " ", re.sub(r"^\w*(state|status)\.", "", text.strip().lower()))
     return next((status for status, pattern in _WORDS.items() if pattern.search(words)), None)

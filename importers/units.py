@@ -21,13 +21,13 @@ PERCENT = "percent"
 # As multiples of the chance level: the least that one run scores, the least that a finished one is
 # likely to, and where a diverged one ends.
 _FAR_BELOW_CHANCE, _BELOW_CHANCE, _AT_CHANCE = 0.2, 0.75, (0.95, 1.25)
-_LEAST_ERROR, _CLEAR_OF_ONE = 0.001, 2
+_MIN_ERROR, _CLEAR_OF_ONE = 0.001, 2
 # No network of a built-in space is smaller. A lab's own may be a tenth of that.
-_LEAST_COUNTS = {"params": 1_000, "flops": 100_000}
+_MIN_COUNTS = {"params": 1_000, "flops": 100_000}
 # Nor is any larger. A lab's own may be a thousand times that.
-_MOST_COUNTS = {"params": 1e10, "flops": 1e13}
-_LEAST_FRACTIONAL_COUNT, _LEAST_MEAN_COUNT = 1e5, 1e3
-_LEAST_MILLISECONDS = 0.1
+_MAX_COUNTS = {"params": 1e10, "flops": 1e13}
+_MIN_FRACTIONAL_COUNT, _MIN_MEAN_COUNT = 1e5, 1e3
+_MIN_MILLISECONDS = 0.1
 
 
 class UnitError(NasrepoError):
@@ -121,7 +121,7 @@ class Accuracies:
         return FRACTION
 
     def strays(self, tasks: Sequence[str], written: Array) -> Array:
-        """Which figures of at most 1, among percentages, may be fractions all the same."""
+        """Which values of at most 1, in a column of percentages, may really be fractions."""
         level = np.array([chance(task) or np.nan for task in tasks])
         best = np.array([ceiling(task) for task in tasks])
         # Percentages that reach down to 1 may well go on below it.
@@ -141,7 +141,7 @@ class Accuracies:
 
     @property
     def _is_held_out(self) -> bool:
-        """Only such accuracies have a ceiling."""
+        """Whether it is measured on held-out data. Only such accuracies have a ceiling."""
         return self.metric.endswith("accuracy") and "train" not in self.metric
 
     def _is_like(self, other: "Accuracies") -> bool:
@@ -153,7 +153,7 @@ class Accuracies:
         return np.logical_and(percent >= 0.9 * self._least_over_one, percent <= 1.1 * self.largest)
 
     def _least_error(self, best: float | Array) -> Array:
-        return np.maximum(1 - best, _LEAST_ERROR) * self._is_held_out
+        return np.maximum(1 - best, _MIN_ERROR) * self._is_held_out
 
     def _could_be_percent(self, protocol: Protocol, sample: _Sample) -> bool:
         if self.is_error:
@@ -213,18 +213,18 @@ def impossible_costs(
         largest: The largest of all the source's values.
     """
     if metric.unit == COUNT:
-        least = 0 if is_stated else _LEAST_COUNTS.get(metric.name, 0)
+        least = 0 if is_stated else _MIN_COUNTS.get(metric.name, 0)
         least //= 1 if space.definition is None else 10
-        whole_below = _LEAST_FRACTIONAL_COUNT
+        whole_below = _MIN_FRACTIONAL_COUNT
         if is_stated:  # a mean of large counts need not be whole
-            whole_below = _LEAST_MEAN_COUNT if metric.name in _LEAST_COUNTS else 0
+            whole_below = _MIN_MEAN_COUNT if metric.name in _MIN_COUNTS else 0
         wrong = (values < least) | ((values < whole_below) & (np.round(values, 6) % 1 != 0))
-        most = _MOST_COUNTS.get(metric.name, inf) * (1 if space.definition is None else 1000)
+        most = _MAX_COUNTS.get(metric.name, inf) * (1 if space.definition is None else 1000)
         return (wrong & (values > 0)) | (values > most), (
             "is not a whole count that a network can have; state its unit, as in "
             f"--unit {metric.name}={'count' if (values > most).any() else 'millions'}"
         )
     is_brief = metric.name.startswith("latency@") and largest < 1 and not is_stated
-    return (values > 0) & (values < _LEAST_MILLISECONDS) & is_brief, (
+    return (values > 0) & (values < _MIN_MILLISECONDS) & is_brief, (
         f"is too short for milliseconds; state its unit, as in --unit {metric.name}=s"
     )

@@ -47,7 +47,7 @@ _REGISTERED: Loaders = {}
 
 
 def available() -> Loaders:
-    """Ours, then those that installed packages and this program add."""
+    """The built-in models, then those that installed packages and this program add."""
     added = {point.name: point.load for point in entry_points(group=ENTRY_POINTS)} | _REGISTERED
     return _OURS | {name: load for name, load in added.items() if name not in _OURS}
 

@@ -45,7 +45,7 @@ class Splitter:
             raise unknown("hold-out", self.holdout, HOLDOUTS)
 
     def random(self, train_size: int, count: int) -> Iterator[Split]:
-        """Under one seed, a smaller training set is the start of a larger one."""
+        """Draw random splits. With one seed, a smaller training set is part of a larger one."""
         rows = len(self.training.spellings)
         if train_size > rows:
             raise NasrepoError(
@@ -55,7 +55,7 @@ class Splitter:
             yield self._split(number, rng.permutation(rows)[:train_size], None, rng)
 
     def fixed(self, splits: Sequence[tuple[Array, Array | None]]) -> Iterator[Split]:
-        """Given training rows, and perhaps test rows, to which the hold-out still applies."""
+        """Make splits of given training rows and any test rows. The hold-out still applies."""
         for number, rng in enumerate(np.random.default_rng(self.seed).spawn(len(splits)), 1):
             yield self._split(number, *splits[number - 1], rng)
 

@@ -13,7 +13,7 @@ R = TypeVar("R")
 
 
 def usable_cores() -> int:
-    """On a cluster, the job's cores are fewer than the machine's."""
+    """The number of cores that this process may use, which on a cluster is the job's."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 

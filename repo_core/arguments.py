@@ -54,7 +54,7 @@ def arch_texts(archs: Iterable[Arch | Iterable[Arch]]) -> list[str]:
 
 
 def _plain(value: Any) -> Any:
-    """Without ranges and NumPy's or torch's types, whose `repr` is not a literal."""
+    """Convert ranges and NumPy's or torch's types, whose `repr` is not a literal, to lists."""
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, str | Integral) or not isinstance(value, Iterable):

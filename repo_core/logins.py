@@ -40,7 +40,7 @@ class Login:
 
 
 def named(store: Store, name: str, login: str | None, role: str) -> Login:
-    """A lab's login is called after it, unless it is given another name."""
+    """Check a new login's lab, name and role. By default it is named after its lab."""
     _require_server(store)
     name = checked_name("lab", name)
     if role not in ROLES:
@@ -116,7 +116,7 @@ def change_password(store: Store, name: str, password: str) -> None:
 
 
 def remove(store: Store, name: str) -> None:
-    """The role stays on the server, where other databases may know it, but loses every right."""
+    """Revoke all of a login's rights. Its role stays, as other databases may use it."""
     require_listed(store, name)
     with store.database.write() as session:
         _require_administrator(session)
@@ -143,7 +143,7 @@ def _require_administrator(session: Session) -> None:
 
 
 def _require_free(session: Session, login: Login, *, exists: bool) -> None:
-    """What a login wrote is its lab's, so it never moves to another."""
+    """Refuse a name that is in use, or that was another lab's login and so owns its rows."""
     query = "SELECT role, lab FROM nr_login_lab WHERE login = :name"
     stored = session.execute(query, name=login.name).first()
     if stored and stored.lab != login.lab:
@@ -159,7 +159,7 @@ def _require_free(session: Session, login: Login, *, exists: bool) -> None:
 
 
 def _set_password(session: Session, name: str, password: str) -> None:
-    """It is hashed here, since a server may log the statements that it gets."""
+    """Set the password as a hash, since a server may log the statements that it gets."""
     raw = cast("Connection", session.connection.connection.driver_connection)
     hashed = raw.pgconn.encrypt_password(password.encode(), name.encode(), b"scram-sha-256")
     raw.execute(b"""ALTER ROLE "%s" LOGIN PASSWORD '%s'""" % (name.encode(), hashed))

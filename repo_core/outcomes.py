@@ -11,7 +11,7 @@ AS_WRITTEN = "as_written"
 
 @dataclass(frozen=True)
 class Outcome:
-    """One evaluation of our own. Storing it a second time adds nothing."""
+    """The result of one evaluation that nasrepo ran. Storing it a second time adds nothing."""
 
     spelling: str
     values: Mapping[str, float]

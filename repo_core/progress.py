@@ -1,4 +1,4 @@
-"""How long work reports on itself without printing."""
+"""Progress reports and notes. They go to a callback or a logger; the library never prints."""
 
 import logging
 from collections.abc import Callable

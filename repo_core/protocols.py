@@ -93,5 +93,5 @@ class Protocol:
 
 
 def escaped(part: str) -> str:
-    """Hide the separators of compound names, so that two of them never read alike."""
+    """Escape the separators of compound names, so that different names never look the same."""
     return re.sub("[%/@#]", lambda match: f"%{ord(match[0]):02X}", part)

@@ -1,4 +1,4 @@
-"""What a search is."""
+"""The settings that define a search: space, objectives, limits and strategy."""
 
 from dataclasses import asdict, dataclass, field
 from typing import Any
@@ -41,7 +41,7 @@ class Plan:
     """By metric: the units that the user stated for a command's answers."""
 
     def differences(self, other: "Plan") -> list[str]:
-        """Its settings that make it another search than `other`."""
+        """The settings in which it differs from `other` so much that it is another search."""
         theirs = asdict(other)
         return [
             f"{name.replace('_', ' ')} {_shown(value)}"

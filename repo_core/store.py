@@ -122,7 +122,7 @@ class Store:
             catalog.add_space(session, space)
 
     def count_architectures(self) -> dict[str, int]:
-        """By space."""
+        """The number of stored architectures, by space."""
         return self._if_any(catalog.stored_architectures, {})
 
     def known_metrics(self) -> Metrics:
@@ -191,7 +191,7 @@ class Store:
         keys: Sequence[str] | None = None,
         pooled: bool = True,
     ) -> pl.DataFrame:
-        """key, spelling and value: a row an architecture, or a row a spelling if not `pooled`."""
+        """key, spelling and value, for each architecture or, if not `pooled`, each spelling."""
         return self._if_any(
             lambda session: metric_values.read(
                 session, space, metric, protocols, labs=labs, where=where, keys=keys, pooled=pooled
@@ -279,7 +279,7 @@ class Store:
         return frozen_labels.content_hash(*hashed) == dataset.hash
 
     def dataset_name(self, dataset: str | Dataset) -> str:
-        """For work that refers to a stored dataset, so that an object must be this repository's."""
+        """The dataset's name. A `Dataset` object must be one that this repository stores."""
         if not isinstance(dataset, Dataset):
             return dataset
         if not self.holds(dataset):
@@ -305,7 +305,7 @@ class Store:
         return augment(space, canonical_graphs(space, dataset.rows["spelling"].to_list()), 0)
 
     def _if_any(self, read: Callable[[Session], T], otherwise: T) -> T:
-        """For questions that have an answer before anything is written."""
+        """Read from the repository, or return `otherwise` if it does not exist yet."""
         try:
             with self.database.read() as session:
                 return read(session)

@@ -48,7 +48,7 @@ _OF_A_RUN = _any_word(
 )
 _MEASURED = _any_word("best final last time acc accuracy seed path dir")
 _MOMENT = r"\d{4}[-/]\d\d?[-/]\d|\d[-/.]\d\d?[-/.]\d{2,4}|\d:\d\d"
-_MOST_LEVELS, _COLUMNS_AT_ONCE = 12, 50
+_MAX_LEVELS, _COLUMNS_AT_ONCE = 12, 50
 _TEXT = pl.col("text")
 
 
@@ -116,7 +116,7 @@ def _columns(
 def _check_protocol(
     layout: Layout, at: int, role: str, column: pl.DataFrame, contexts: Sequence[ColumnSettings]
 ) -> None:
-    """A task or a number of epochs must be the same in all rows, and the one that they get."""
+    """Refuse a task or epochs column that varies, or that contradicts the import's protocol."""
     header = layout.table.header[at]
     if layout.values and all(getattr(each.settings, role) for each in layout.values):
         return  # a map file has given each column its own
@@ -162,7 +162,7 @@ def _split_rows(column: pl.DataFrame, *, is_setting: bool) -> pl.DataFrame:
 
 def _looks_like_a_setting(column: pl.DataFrame, split: pl.DataFrame) -> bool:
     levels = column["level"].unique()
-    if len(levels) > _MOST_LEVELS or levels.str.contains(_MOMENT).any():
+    if len(levels) > _MAX_LEVELS or levels.str.contains(_MOMENT).any():
         return False
     numbers = sorted(levels.cast(pl.Float64, strict=False).fill_null(-1))
     counts_repeats = numbers in (list(range(1, len(levels) + 1)), list(range(max(len(levels), 3))))

@@ -76,7 +76,7 @@ class ValueColumn:
 
     @property
     def unit_names(self) -> list[str]:
-        """Under which `--unit` may state its unit."""
+        """The names by which `--unit` may refer to it."""
         if not self.settings.error:
             return [self.metric.name]
         as_error = error_rates.error_name(self.metric.name)
@@ -84,7 +84,7 @@ class ValueColumn:
 
     @property
     def run(self) -> tuple[Any, ...]:
-        """Columns that agree on this describe the same run of a row."""
+        """Its run's settings. Columns in which these are equal describe the same run of a row."""
         own = self.settings
         return own.task, own.epochs, own.recipe, own.seed, own.run or 1, own.mean
 
@@ -208,7 +208,7 @@ def split_unit(header: str) -> tuple[str, str]:
 def _meanings(
     table: Table, settings: ImportSettings, metrics: Metrics | None
 ) -> dict[int, ColumnSettings]:
-    """By position. A column that the user named displaces one that is known by its header."""
+    """Each column's meaning, by position. The user's naming overrides a recognised header."""
     names = [normal_name(header) for header in table.header]
     claimed = {own.target for own in settings.columns.values() if own == ColumnSettings(own.target)}
     meanings = {}
@@ -229,7 +229,7 @@ def _meanings(
 
 
 def _as_error(own: ColumnSettings, header: str, metrics: Metrics) -> ColumnSettings:
-    """Whether it is named `test_error`, or headed so and named `test_accuracy`."""
+    """Mark a column as an error rate if its header or the user's name for it says so."""
     if accuracy := error_rates.mirrored_accuracy(own.target, metrics):
         return replace(own, target=accuracy, error=True)
     metric = metrics.find(own.target)

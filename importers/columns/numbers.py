@@ -90,7 +90,7 @@ class Numbers:
         self._has_percent_sign = self._is_accuracy and survey["percent"].any()
 
     def settle_unit(self, earlier: EarlierUnits, beside: Sequence[Accuracies]) -> None:
-        """Once all the table's columns are surveyed."""
+        """Decide the column's unit. Call it once all of the table's columns are surveyed."""
         self.unit = self.column.settings.unit or self.column.metric.unit
         if self._is_accuracy and self.column.settings.unit is None:
             try:
@@ -240,7 +240,7 @@ class Numbers:
 
 
 def _tidy(number: pl.Expr) -> pl.Expr:
-    """Without a percent sign, and without the spaces or apostrophes that group thousands."""
+    """Remove a percent sign, and the spaces or apostrophes that group thousands."""
     number = (
         number.str.normalize("NFKC").str.strip_suffix("%").str.strip_chars().str.strip_prefix("'")
     )

@@ -44,7 +44,7 @@ class Reading:
 
 
 class ResultsTable:
-    """Opening one reads its header and hashes it; `read` does the rest."""
+    """A table of results. The constructor reads its header and hashes it; `read` reads its rows."""
 
     def __init__(
         self,

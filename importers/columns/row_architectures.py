@@ -27,7 +27,7 @@ def identified(
 
 
 def indexes_of(layout: Layout) -> Indexes:
-    """What tells the table's cells from indexes, where they may be bare numbers."""
+    """The check that tells cells from indexes, for a table whose cells may be bare numbers."""
     places = len(layout.order.edges) if layout.order else 0
     if isinstance(layout.space, ChainSpace) and layout.space.has_digits:
         places = layout.space.layers or 0
@@ -37,7 +37,7 @@ def indexes_of(layout: Layout) -> Indexes:
 def architectures(
     layout: Layout, batch: pl.DataFrame, indexes: Indexes, problems: Problems
 ) -> Architectures | None:
-    """None if any cell is bad, or there is none."""
+    """Identify a batch's cells. None if it is empty, or if any is added to `problems`."""
     texts = batch.select(layout.spellings).to_series().to_list()
     causes = indexes.causes(texts)
     for index, text in enumerate(texts if layout.order else ()):

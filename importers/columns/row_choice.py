@@ -44,7 +44,7 @@ class RowChoice:
         problems: Problems,
         carried: Mapping[str, int] | None = None,
     ) -> Iterator[pl.DataFrame]:
-        """The chosen rows' `columns`. The `carried` ones come along, but make no row a result."""
+        """Read `columns` of the chosen rows, and `carried` ones that do not affect the choice."""
         tested = {f"at{at}": at for at in (0, *self.only) if at not in columns.values()}
         text = {at: pl.col(name) for name, at in {**columns, **tested}.items()}
         cells = [text[at] for at in self.spelling]

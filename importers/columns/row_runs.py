@@ -24,7 +24,10 @@ _NO_TASK = "the task is not stated; give it as in --task cifar10, or in a `task`
 
 
 class TableRuns:
-    """Adds them to `records`. `contexts` are the rows' distinct tasks, epochs and recipes."""
+    """Adds a table's runs to `records`.
+
+    `contexts` are the rows' distinct combinations of task, epochs and recipe.
+    """
 
     def __init__(
         self,
@@ -42,13 +45,13 @@ class TableRuns:
         self.n_failed = self.n_unfinished = self._n_empty = 0
 
     def protocols(self, own: ColumnSettings) -> list[Protocol]:
-        """That of a column with these settings, in each context."""
+        """The protocol of a column with these settings, for each context."""
         return [self._protocol(context, own) for context in self._contexts]
 
     def add(
         self, rows: Spool, columns: list[Numbers], objective: Metric | None, progress: Progress
     ) -> None:
-        """With the `objective` of a search, rows that ended early become failed runs."""
+        """Add the rows' runs. Given a search's `objective`, those that ended early fail."""
         records, by_run = self._records, dict[object, list[Numbers]]()
         records.metrics.extend(dict.fromkeys(each.column.metric for each in columns))
         for each in columns:

@@ -36,7 +36,7 @@ class RowSettings:
 
     @property
     def unread(self) -> set[str]:
-        """A `status` or `state` with no word for a run's status means something else."""
+        """The `status` or `state` columns that hold no known status, and so are not read."""
         return {role for role, words in self._statuses.items() if not any(words.values())}
 
     def read(self, batch: pl.DataFrame) -> pl.DataFrame:
@@ -81,7 +81,7 @@ class RowSettings:
         )
 
     def check(self, source: str) -> None:
-        """Once all rows are read."""
+        """Refuse unclear statuses, and note overridden options. Call it after the last row."""
         for role in self._statuses.keys() - self.unread:
             words, name = self._statuses[role], normal_name(self._header[self._roles[role]])
             for text in sorted(text for text in words if words[text] in (None, Status.UNCLEAR)):
@@ -126,7 +126,7 @@ class RowSettings:
 def overlaid(
     below: ColumnSettings, task: str | None, epochs: int | None, recipe: str | None
 ) -> ColumnSettings:
-    """`below` with those of the three that are stated."""
+    """The settings `below`, overridden by the task, epochs and recipe that are given."""
     epochs = below.epochs if epochs is None else epochs
     return replace(below, task=task or below.task, epochs=epochs, recipe=recipe or below.recipe)
 

@@ -110,7 +110,7 @@ ORDERS = {
 
 
 def hinted(cause: str, text: str, header: str) -> str:
-    """Why `text`, in a column of this header, is no cell; and how to have a tuple read."""
+    """Add advice on reading tuples to the reason why `text` is not a cell."""
     if not is_tuple(text.rpartition(":")[2]):
         return cause
     if text.isdigit() and _INDEX_HEADER.search(header):
@@ -133,7 +133,7 @@ class Indexes:
         self._holds_cells = not places or header.lower() == "spelling"
 
     def causes(self, texts: Sequence[str]) -> dict[int, str]:
-        """By position in this batch: why a text is not read as a cell."""
+        """Why each text that may be an index is not read as a cell, by position in the batch."""
         if self._holds_cells:
             return {}
         bare = {at: text for at, text in enumerate(texts) if text.isdigit()}

@@ -35,7 +35,10 @@ Record = dict[str, Any]
 
 
 class JsonTable(Table):
-    """Its columns are the fields of all records. A row's number is its line, or else its place."""
+    """A JSON table, whose columns are the fields of all its records.
+
+    A row's number is its line in JSON Lines, and otherwise its position.
+    """
 
     def __init__(self, file: TableFile, is_header: IsHeader) -> None:
         self._file, self.name, self._is_header = file, file.name, is_header
@@ -93,7 +96,7 @@ class JsonTable(Table):
                     yield number, line
 
     def _has_lines(self) -> bool:
-        """Whatever its name, a file has a record a line if more follows a first complete one."""
+        """Whether it is JSON Lines, whatever its name: more follows a first complete record."""
         with self._file.text() as text:
             start = _ASIDE.sub("", text.read(MAX_LINE)).strip()
         first, _, rest = start.replace("\r", "\n").partition("\n")

@@ -24,7 +24,7 @@ _OTHER_FORMATS = {
 def open_table(
     source: Source, is_header: IsHeader, encoding: str | None = None, sheet: str | None = None
 ) -> Table:
-    """The content tells the format; the name only helps where that is damaged or not UTF-8."""
+    """Open a table with the reader for its content. The file's name decides only in doubt."""
     if not isinstance(source, str | os.PathLike):
         return FrameTable(source, is_header)
     file = TableFile(source, encoding)

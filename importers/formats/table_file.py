@@ -25,7 +25,7 @@ _CHUNK = 1 << 20
 
 
 class TableFile:
-    """A gzipped file is unpacked once, so that damage shows first and every reader can seek."""
+    """A table's file. A gzipped one is unpacked first, to find damage and to allow seeking."""
 
     def __init__(self, path: str | os.PathLike[str], encoding: str | None = None) -> None:
         require_file_name(path)

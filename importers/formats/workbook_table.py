@@ -102,7 +102,7 @@ class WorkbookTable(Table):
 
     @cached_property
     def _survey(self) -> tuple[int, dict[Place, int], set[Place]]:
-        """What openpyxl's streaming hides: the row count, merged cells' ends, bare formulas."""
+        """Find what openpyxl's streaming hides: row count, merged cells, unevaluated formulas."""
         n_rows, merged, uncalculated = 1, {}, set()
         self._place = f"in the sheet {quote(self._title)}"
         with self._workbook() as book, book[self._title]._get_source() as source:
@@ -161,5 +161,5 @@ def _text(cell: Any) -> str:
 
 @lru_cache(maxsize=256)
 def _is_percent(number_format: str) -> bool:
-    """A sign in quotes or after a backslash is only shown; a bare one multiplies by 100."""
+    """Whether a number format multiplies by 100. A quoted or escaped `%` is only displayed."""
     return "%" in re.sub(r'"[^"]*"|[\\_*].', "", number_format)

@@ -41,7 +41,7 @@ _HEAD_BYTES = 1 << 17
 
 
 class NativeFile:
-    """Opening one recognises and hashes it; `read` does the rest."""
+    """A benchmark's file. The constructor recognises and hashes it; `read` reads its runs."""
 
     def __init__(self, reader: Reader, lab: str, spaces: Spaces, metrics: Metrics) -> None:
         self._reader, self._metrics = reader, metrics
@@ -113,7 +113,7 @@ def _head(file: File) -> bytes:
 
 
 def _sha256(reader: Reader) -> str:
-    """A file's own; for several, that of their digests in the order of reading."""
+    """One file's SHA-256; for several, the SHA-256 of their digests in reading order."""
     digests = []
     for path in reader.members or [reader.file.path]:
         with path.open("rb") as stream:

@@ -141,4 +141,7 @@ class Format(Protocol):
     """A module of this package that reads one family of files."""
 
     def readers(self, file: File) -> Iterable[Reader]:
-        """Nothing, for a file of another format. It looks at little more than `file.head`."""
+        """Yield a reader for each import that the file makes, or none if it is of another format.
+
+        It should look at little more than `file.head`.
+        """

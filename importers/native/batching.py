@@ -1,4 +1,4 @@
-"""Single runs gathered into batches of like ones."""
+"""Gathering single runs into batches that have the same metrics and curves."""
 
 from collections.abc import Iterable, Iterator
 from itertools import count

@@ -11,7 +11,7 @@ from nasrepo.repo_core.graph_batches import Array
 
 
 def number(value: Any) -> float:
-    """NaN for None."""
+    """The value as a float, with NaN for None."""
     if value is None:
         return math.nan
     if not isinstance(value, int | float) or isinstance(value, bool):
@@ -41,7 +41,7 @@ def percent(value: Any) -> float:
 
 
 def millions(value: Any) -> float:
-    """The count, without the noise that scaling leaves."""
+    """Convert millions to a whole count, removing the rounding error of the scaling."""
     return round(number(value) * 1e6, 0)
 
 

@@ -135,7 +135,7 @@ def _are_one_spelling(first: str, second: str) -> bool:
 
 
 def _search(file: File) -> Iterator[Run]:
-    """Each `valid_acc` here is the supernet's, not that of the genotype printed before it."""
+    """Read a search's genotypes. Its `valid_acc` lines are the supernet's, not theirs."""
     return (Run(line["rest"]) for line in _lines(file) if line["key"] == "genotype")
 
 
@@ -190,7 +190,7 @@ def _training(
 
 
 def _as_fractions(file: File, metric: str, setup: StatedProtocol, written: Array) -> Array:
-    """DARTS prints percent, but some of its forks print fractions."""
+    """Convert accuracies to fractions. DARTS prints percent, but some forks print fractions."""
     accuracies = Accuracies(metric, is_curve=True)
     accuracies.add(Protocol.of("", *setup), written[np.isfinite(written)])
     if accuracies.largest > 1 or accuracies.is_diverged_as_percent:

@@ -13,7 +13,7 @@ _GROUPS = Path("/sys/fs/cgroup")
 
 
 def free_memory() -> int:
-    """In bytes. On a cluster or in a container, the job's limit is lower than the machine's."""
+    """The free memory in bytes, within the job's limit on a cluster or in a container."""
     import psutil
 
     return min([psutil.virtual_memory().available, *_group_limits()])

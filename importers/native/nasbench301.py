@@ -55,7 +55,7 @@ def _rows(members: list[Path], file: File) -> Iterator[Run]:
 
 
 def _genotype(config: Mapping[str, Any]) -> str:
-    """The inputs say which edges are active, whatever other edges a file lists."""
+    """The genotype of a configuration. Only the edges that its inputs name are active."""
     cells: dict[str, Any] = {}
     for cell in ("normal", "reduce"):
         cells[cell], cells[f"{cell}_concat"] = [], spellings.DARTS_CONCAT

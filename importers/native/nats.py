@@ -148,7 +148,7 @@ def _check_size(size: int) -> None:
 
 
 def _members(file: File, packed: Iterator[tuple[str, bytes]]) -> Iterator[Run]:
-    """Unpacking takes most of the time, and other threads can do it meanwhile."""
+    """Read the cells' files in order, while other threads unpack the next ones."""
     pending: deque[tuple[str, Future[Callable[[], Any]]]] = deque()
 
     def unpack(data: bytes) -> Callable[[], Any]:

@@ -29,7 +29,7 @@ def readers(file: File) -> Iterator[Reader]:
 
 
 def recipe(net: Mapping[str, Any], learning_rate: Any, weight_decay: Any) -> str:
-    """A genotype alone is no network here: width and depth vary within a sweep."""
+    """Name a run's recipe. It includes width and depth, since those vary within a sweep."""
     width, depth = (whole(net[name], name) for name in ("width", "depth"))
     name = f"nds-w{width}-d{depth}-lr{number(learning_rate)}-wd{number(weight_decay)}"
     drop = number(net.get("drop_prob") or 0)

@@ -12,7 +12,7 @@ from nasrepo.repo_core.files.pickles import unpickle
 
 BZIP2 = re.compile(rb"BZh[1-9]1AY&SY")
 PICKLE = re.compile(rb"\x80[\x02-\x05]")
-MAX_INFLATION, LEAST_INFLATED_LIMIT = 100, 64 << 20
+MAX_INFLATION, MIN_INFLATED_LIMIT = 100, 64 << 20
 # Bytes of Python objects, and of the pickle itself, for each byte of a pickle; and of a pickle for
 # each byte of its bzip2 file. NATS-Bench's files were measured.
 GROWTH, _USUAL_INFLATION = 8, 4
@@ -51,7 +51,7 @@ def content(file: File, advice: str = "") -> bytes:
             require_memory(file, GROWTH * size, advice)
             return stream.read()
         require_memory(file, GROWTH * _USUAL_INFLATION * size, advice)
-        limit = min(max(MAX_INFLATION * size, LEAST_INFLATED_LIMIT), free_memory() // GROWTH)
+        limit = min(max(MAX_INFLATION * size, MIN_INFLATED_LIMIT), free_memory() // GROWTH)
         return inflate(stream, limit, lambda: file.progress("Unpacking", stream.tell(), size))
 
 

@@ -105,7 +105,11 @@ class Recording:
                 self._records.aliases.append(aliases.with_columns(scheme=pl.lit(name)))
 
     def _official(self, runs: Runs, name: str, scheme: AliasScheme, rows: list[int]) -> list[int]:
-        """The rows whose name stands. A wrong hash is damage; an index may be somebody's own."""
+        """The rows whose official name is right.
+
+        A wrong hash means damage, and is refused. A wrong index may be a lab's own, and is left
+        unread.
+        """
         size = _HASHES_CHECKED_LATER if self._n_entries else _HASHES_CHECKED_FIRST
         sample = rows[:: max(len(rows) // size, 1)] if scheme.is_hash else rows
         spellings = self._origin.space.parse([runs.cells[row] for row in sample]).spellings
@@ -121,7 +125,7 @@ class Recording:
         return [row for row in rows if row not in wrong]
 
     def _add_values(self, runs: Runs, ids: Array, numbers: Array, protocols: Array) -> Array:
-        """Whether each run has any."""
+        """Add the runs' values, and return whether each run has any."""
         table = np.column_stack(list(runs.values.values()))
         present = np.isfinite(table)
         metrics, rounding = np.zeros(table.shape[1], np.int32), np.zeros(table.shape[1])
@@ -147,14 +151,14 @@ class Recording:
         return np.count_nonzero(present, axis=1) > 0
 
     def _add_failures(self, runs: Runs, ids: Array, numbers: Array, protocols: Array) -> None:
-        """Each has no value of the first metric, which is its main result."""
+        """Add failed runs, each with a placeholder for the format's first and main metric."""
         metric = self._checked(runs, next(iter(runs.values)), np.zeros((0, 1)))
         rows = pl.DataFrame({"run": ids, "line": numbers, "protocol": protocols})
         add_absent_values(self._records, rows.with_columns(metric=metric))
         self.n_failed += len(ids)
 
     def _add_curves(self, runs: Runs, ids: Array) -> Array:
-        """Whether each run has any."""
+        """Add the runs' curves, and return whether each run has any."""
         present = np.isfinite(runs.points)
         kept = np.count_nonzero(present, axis=1) > 0
         if not kept.any():
@@ -180,7 +184,7 @@ class Recording:
         return kept
 
     def _checked(self, runs: Runs, name: str, figures: Array) -> int:
-        """A metric's index, if its figures ([run, any]) are possible ones."""
+        """Check that a metric's values (a row for each run) are possible, and return its index."""
         if name not in self._metrics:
             self._metrics[name] = len(self._metrics)
             # Only proxies are named by the file, and they are scores.

@@ -39,13 +39,13 @@ def nasbench201_setup(dataset: str, epochs: int) -> StatedProtocol:
 
 
 def nasbench101_cell(entries: Iterable[Any], operations: Iterable[Any]) -> str:
-    """From a matrix's entries, row after row, and the names of its vertices."""
+    """Spell a cell from its matrix's entries, row after row, and its vertices' names."""
     matrix = "".join(str(whole(entry, "a matrix entry", 0, 1)) for entry in entries)
     return f"{matrix}:{','.join(map(text, operations))}"
 
 
 def module_cell(fixed: Mapping[str, Any]) -> str:
-    """From the `fixed_metrics` of NAS-Bench-101's own loader."""
+    """Spell a cell from the `fixed_metrics` of NAS-Bench-101's own loader."""
     matrix = fixed["module_adjacency"]
     if isinstance(matrix[0], list):  # a pickled array arrives flat, a list of lists does not
         matrix = (entry for row in matrix for entry in row)
@@ -53,7 +53,7 @@ def module_cell(fixed: Mapping[str, Any]) -> str:
 
 
 def genotype(cells: Mapping[str, Any]) -> str:
-    """From `normal` and `reduce` as pairs of operation and source, and their `_concat` lists."""
+    """Spell a genotype from `normal` and `reduce` (operation, source) pairs and their concats."""
     fields: list[str] = []
     for name in ("normal", "reduce"):
         pairs = [(text(operation), whole(source, "a source")) for operation, source in cells[name]]
@@ -63,7 +63,7 @@ def genotype(cells: Mapping[str, Any]) -> str:
 
 
 def compact_genotype(compact: Any) -> str:
-    """From NASLib's two cells of pairs, which put the source first and number the operations."""
+    """Spell a genotype from NASLib's two cells of (source, operation number) pairs."""
     cells: dict[str, Any] = {}
     for name, pairs in zip(("normal", "reduce"), compact, strict=True):
         cells[name] = [(_COMPACT_OPERATIONS[code], source) for source, code in pairs]

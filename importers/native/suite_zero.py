@@ -82,7 +82,7 @@ def _rows(space: str, file: File) -> Iterator[Run]:
 
 
 def _are_percent(file: File, setup: StatedProtocol, records: Any) -> bool:
-    """NASLib's NAS-Bench-101 accuracies are fractions in some versions, percent in others."""
+    """Whether the accuracies are percent. For NAS-Bench-101 that depends on NASLib's version."""
     accuracies = Accuracies("valid_accuracy")
     written = [number(record["val_accuracy"]) for _, record in file.entries(records)]
     accuracies.add(Protocol.of("", *setup), np.array(written))

@@ -106,7 +106,7 @@ def _payloads(file: File) -> Iterator[bytes]:
 
 
 def _columns(file: File, first: int, payloads: list[bytes]) -> list[list[Any]]:
-    """Flat lists: an object kept for each record would keep the garbage collector busy."""
+    """Parse records into a list for each field. An object for each record would be slower."""
     flat: list[Any] = []
     decode = json.JSONDecoder().raw_decode
     for number, payload in enumerate(payloads, first):

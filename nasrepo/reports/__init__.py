@@ -1,1 +1,1 @@
-"""Plots. Internal: programs import `nasrepo`."""
+"""The audit, the HTML report, drawings and plots. Internal: programs import `nasrepo`."""

@@ -26,8 +26,8 @@ from nasrepo.reports.number_text import figure
 
 LEADERS = 20
 _BINS = 48
-_MOST_LINES, _MOST_MARKERS = 10, 60
-_MOST_ARCS_DRAWN = 80
+_MAX_LINES, _MAX_MARKERS = 10, 60
+_MAX_ARCS_DRAWN = 80
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Board:
 
     @cached_property
     def rows(self) -> pl.DataFrame:
-        """A row an architecture, the best first: its label, spread, depth and cost."""
+        """A row for each architecture, the best first: its label, spread, depth and cost."""
         return self._labels.with_columns(cost=self._prices[0])
 
     @cached_property
@@ -64,7 +64,10 @@ class Board:
 
     @cached_property
     def _prices(self) -> tuple[pl.Series, str]:
-        """Each label's cost and its origin. All share one, as protocols build different sizes."""
+        """Each label's cost, and a phrase that names where the costs come from.
+
+        All come from one protocol, since protocols build networks of different sizes.
+        """
         rows, offers = self._labels.select("spelling_id"), []
         labs = {each.lab for each in self.series}  # their own costs come before other labs'
         for protocol in dict.fromkeys(each.protocol for each in self.costs):
@@ -93,7 +96,7 @@ class Board:
         return [each for each in found if each]
 
     def _drawing(self, spelling: str) -> Markup | str:
-        if len(self.first.space.diagram(spelling).edges) > _MOST_ARCS_DRAWN:
+        if len(self.first.space.diagram(spelling).edges) > _MAX_ARCS_DRAWN:
             return "too large to draw here"
         return as_svg(picture(self.first.space, spelling, compact=True), spelling)
 
@@ -102,7 +105,7 @@ class Board:
 
     @cached_property
     def _bulk(self) -> tuple[pl.DataFrame, str]:
-        """Without a long tail of poor networks, which would squeeze the rest; and a note on it."""
+        """The rows to plot, without a long tail of poor networks; and a caption that says so."""
         values, metric = self.rows["value"].to_numpy(), self.first.metric
         distance = abs(values - values[0])
         reach = 2 * np.quantile(distance, 0.85)
@@ -143,7 +146,7 @@ class Board:
         chart.cloud(rows["cost"], rows["value"])
         cheapest = pl.col("cost").cum_min()
         front = rows.filter(cheapest.is_first_distinct())
-        front = front.gather_every(-(-len(front) // _MOST_MARKERS)).reverse()
+        front = front.gather_every(-(-len(front) // _MAX_MARKERS)).reverse()
         titles = [
             f"{key[:8]}: {figure(value, metric)} at {figure(price, self.cost)}"
             for key, value, price in front["key", "value", "cost"].iter_rows()
@@ -154,7 +157,7 @@ class Board:
 
     def _operations(self) -> Chart | None:
         counts = self.first.stored.operation_counts(self.rows)
-        used = sorted(counts.columns, key=lambda name: -counts[name].sum())[:_MOST_LINES]
+        used = sorted(counts.columns, key=lambda name: -counts[name].sum())[:_MAX_LINES]
         lines = {name: self._by(counts[name]) for name in counts.columns if name in used}
         lines = {name: line for name, line in lines.items() if len(line) > 1}
         if not lines:
@@ -205,7 +208,7 @@ class Board:
 
 
 def boards(everything: Sequence[Series], metric: str | None, cost: Metric) -> list[Board]:
-    """Of one metric, or of all but the costs. The longest trainings of the most networks lead."""
+    """The leaderboards of one metric or of all but costs, the largest and longest trained first."""
     groups = defaultdict(list)
     for each in everything:
         if each.metric.name == metric or (metric is None and not each.metric.is_cost):
@@ -225,7 +228,7 @@ def boards(everything: Sequence[Series], metric: str | None, cost: Metric) -> li
 
 
 def _costs(everything: Sequence[Series], ranked: Series, cost: Metric) -> list[Series]:
-    """A training's time belongs to its protocol; a size or a latency, to the task."""
+    """The series that may supply costs: those of the task, or for times only of the protocol."""
     same = [
         s for s in everything if (s.stored, s.task, s.metric) == (ranked.stored, ranked.task, cost)
     ]

@@ -103,7 +103,7 @@ def _graph(diagram: Diagram) -> nx.DiGraph:
 
 
 def _cells(space: Space, graph: nx.DiGraph) -> Iterator[tuple[str, list[int]]]:
-    """A cell with several inputs has its own ends, and its vertices follow one another."""
+    """The name and vertices of each cell. A genotype's cells start at their first inputs."""
     if space.n_inputs == 1:
         yield "", list(graph)
         return
@@ -166,7 +166,7 @@ def _place(
 def _place_in_rows(
     graph: nx.DiGraph, layer: dict[int, int], width: float, gap: float, top: float
 ) -> tuple[dict[int, tuple[float, float, float]], dict[tuple[int, int], list[Point]]]:
-    """A long chain wraps like text."""
+    """Lay out a long chain in several rows, as text wraps."""
     columns = -(-len(graph) // -(-len(graph) // _LONGEST_ROW))
     step, boxes, wires = 1.4 * _ROW, {}, {}
     for vertex in graph:
@@ -184,6 +184,6 @@ def _place_in_rows(
 
 
 def _curve(start: Point, end: Point) -> list[Point]:
-    """Level at both ends."""
+    """The control points of a curve that is horizontal at both ends."""
     middle = (start[0] + end[0]) / 2
     return [(middle, start[1]), (middle, end[1]), end]

@@ -34,7 +34,7 @@ class Axis:
     def around(
         values: ArrayLike, label: str, metric: Metric | None = None, *, whole: bool = False
     ) -> "Axis":
-        """With a little room at both ends, in the metric's unit. Wide costs get a log scale."""
+        """An axis that covers the values with a margin. Widely spread costs get a log scale."""
         low, high = float(np.asarray(values).min()), float(np.asarray(values).max())
         text: Callable[[float], str] = count
         if metric and metric.unit == FRACTION:
@@ -48,7 +48,7 @@ class Axis:
         return Axis(label, low - room, high + room, text, whole=whole)
 
     def shares(self, values: ArrayLike) -> Array:
-        """0 at the low end, 1 at the high one."""
+        """The values' positions along the axis, from 0 at its low end to 1 at its high end."""
         scale = np.log if self.log else np.asarray
         low, high = scale([self.low, self.high])
         return (scale(np.asarray(values, np.float64)) - low) / (high - low)

@@ -28,7 +28,7 @@ def operation_colour(space: Space, name: str) -> str:
 
 
 def tint(colour: str) -> str:
-    """Pale enough to write on."""
+    """A version of the colour that is pale enough to write on."""
     return (
         "#" + bytes(round(255 - _TINT * (255 - part)) for part in bytes.fromhex(colour[1:])).hex()
     )

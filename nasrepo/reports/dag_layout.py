@@ -10,7 +10,7 @@ import networkx as nx
 from nasrepo.repo_core.errors import NasrepoError
 
 _SWEEPS = 8
-_MOST_WAYPOINTS = 20_000
+_MAX_WAYPOINTS = 20_000
 _WIRE_HEIGHT = 0.4
 
 
@@ -19,10 +19,10 @@ def arrange(
 ) -> tuple[dict[Hashable, float], dict[tuple[int, int], list[Hashable]]]:
     """Each vertex's and waypoint's height in rows, and the stops of each arc, one a layer."""
     waypoints = sum(layer[target] - layer[source] - 1 for source, target in graph.edges)
-    if waypoints > _MOST_WAYPOINTS:
+    if waypoints > _MAX_WAYPOINTS:
         raise NasrepoError(
             f"The cell is too tangled to draw: its arcs pass {waypoints:,} layers in all, and the "
-            f"limit is {_MOST_WAYPOINTS:,}. Export it as graphml instead."
+            f"limit is {_MAX_WAYPOINTS:,}. Export it as graphml instead."
         )
     layers: list[list[Hashable]] = [[] for _ in range(max(layer.values()) + 1)]
     for vertex in graph:
@@ -43,7 +43,7 @@ def arrange(
 
 
 def _untangled(graph: nx.DiGraph, layers: list[list[Hashable]]) -> list[list[Hashable]]:
-    """Sort each layer by its neighbours' mean place, to and fro, and keep the best order."""
+    """Sort each layer by its neighbours' mean position, in both directions, and keep the best."""
     place = {stop: (at + 0.5) / len(row) for row in layers for at, stop in enumerate(row)}
     orders = []
     for sweep in range(_SWEEPS):

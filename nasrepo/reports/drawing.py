@@ -9,7 +9,7 @@ from nasrepo.reports.colours import INK, PLAIN, WIRE, tint
 from nasrepo.reports.svg import coordinates, svg, tag
 
 _DEAD_OPACITY = 0.3
-_PIXELS_AN_INCH, _PNG_DPI = 96, 288
+_PIXELS_PER_INCH, _PNG_DPI = 96, 288
 
 
 def as_svg(picture: Picture, label: str) -> Markup:
@@ -72,10 +72,10 @@ def write(picture: Picture, label: str, file: IO[bytes], kind: str) -> None:
     from matplotlib.patches import FancyBboxPatch, PathPatch, Polygon
     from matplotlib.path import Path
 
-    figure = Figure(figsize=(picture.width / _PIXELS_AN_INCH, picture.height / _PIXELS_AN_INCH))
+    figure = Figure(figsize=(picture.width / _PIXELS_PER_INCH, picture.height / _PIXELS_PER_INCH))
     axes = figure.add_axes((0, 0, 1, 1), xlim=(0, picture.width), ylim=(picture.height, 0))
     axes.set_axis_off()
-    points = 72 / _PIXELS_AN_INCH
+    points = 72 / _PIXELS_PER_INCH
     font = {"size": 0.93 * FONT_SIZE * points, "va": "center_baseline", "parse_math": False}
     for wire in picture.wires:
         alpha, style = (_DEAD_OPACITY, "--") if wire.dead else (1, "-")
@@ -91,7 +91,7 @@ def write(picture: Picture, label: str, file: IO[bytes], kind: str) -> None:
     for (x, y), text in picture.captions:
         axes.text(x, y, text, font, color=WIRE, weight="bold")
     # A large cell gets fewer dots, so that its image fits in memory.
-    dpi = min(_PNG_DPI, 8000 * _PIXELS_AN_INCH / max(picture.width, picture.height))
+    dpi = min(_PNG_DPI, 8000 * _PIXELS_PER_INCH / max(picture.width, picture.height))
     figure.savefig(file, format=kind, dpi=dpi)
 
 

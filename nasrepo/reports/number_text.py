@@ -6,7 +6,7 @@ _PREFIXES = ((1e9, "G"), (1e6, "M"), (1e3, "k"))
 
 
 def figure(value: float, metric: Metric) -> str:
-    """93.21%, 1.29M or 5.8 ms."""
+    """A value in a readable unit, such as 93.21%, 1.29M or 5.8 ms."""
     if metric.unit == FRACTION:
         return f"{value:.2%}"
     return count(value) if metric.unit == COUNT else f"{_digits(value)}{_unit(metric)}"

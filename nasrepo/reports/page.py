@@ -22,7 +22,7 @@ from nasrepo.reports.boards import LEADERS, Board
 from nasrepo.reports.charts import Chart
 
 OPENING = '<!doctype html>\n<html lang="en" data-generator="nasrepo">'
-MOST_BOARDS, MOST_CHARTS, MOST_FINDINGS = 24, 12, 200
+MAX_BOARDS, MAX_CHARTS, MAX_FINDINGS = 24, 12, 200
 
 
 @dataclass(frozen=True)
@@ -70,9 +70,9 @@ def render(contents: Contents) -> str:
         coverage=list(_coverage(contents.series)),
         limits={
             "leaders": LEADERS,
-            "boards": MOST_BOARDS,
-            "charts": MOST_CHARTS,
-            "findings": MOST_FINDINGS,
+            "boards": MAX_BOARDS,
+            "charts": MAX_CHARTS,
+            "findings": MAX_FINDINGS,
         },
     )
 

@@ -15,7 +15,7 @@ from nasrepo.search.pareto import hypervolume
 from nasrepo.search.problem import Problem
 
 _CHECKPOINTS = 4
-_MOST_SEEDS = 100_000
+_MAX_SEEDS = 100_000
 
 
 def compare(
@@ -25,7 +25,7 @@ def compare(
 
     With several objectives, `best` is the hypervolume as a share of the whole pool's.
     """
-    require_between(1, _MOST_SEEDS, number_of_seeds=len(seeds))
+    require_between(1, _MAX_SEEDS, number_of_seeds=len(seeds))
     require_at_least(0, last_seed=seeds[-1])
     assert problem.pool.table is not None
     everything = problem.points(problem.labelled(problem.pool.table))

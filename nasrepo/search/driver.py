@@ -23,7 +23,7 @@ from nasrepo.search.results import show_progress
 from nasrepo.search.workers import WorkerDiedError, Workers, keep_busy
 
 FAILURES_IN_A_ROW = 5
-_MOST_IN_DOUBT = 3
+_MAX_IN_DOUBT = 3
 _LEASE_SECONDS = 300
 Step = dict[str, Any]
 
@@ -64,7 +64,7 @@ class Driver:
         ours = set(steps.filter(status="pending", worker=self._name)["step"])
         waiting = [step for step in self._waiting if step["step"] in ours]
         # The next answers may settle a doubt. If they do not, the running ones are awaited.
-        if len(self._doubtful) >= _MOST_IN_DOUBT:
+        if len(self._doubtful) >= _MAX_IN_DOUBT:
             waiting = []
         elif not waiting:
             waiting = ask(

@@ -1,4 +1,4 @@
-"""Trade-offs. Points are [point, objective], and higher is better in each."""
+"""Pareto fronts and hypervolumes. Points have a column for each objective; higher is better."""
 
 from functools import cache
 
@@ -10,7 +10,7 @@ _DIRECTIONS, _MARGIN = 64, 0.1
 
 
 def front(points: Array) -> Array:
-    """The rows that no other beats in every objective, from the best in the first."""
+    """The rows that no other row dominates, sorted by the first objective, best first."""
     rows = np.flatnonzero(np.isfinite(points).all(axis=1))
     rows = rows[np.lexsort(-points[rows].T[::-1])]
     kept = []
@@ -31,8 +31,11 @@ def hypervolume(points: Array, reference: Array) -> float:
 
 
 class Rays:
-    """Rays from just below the worst of some points. How far a set reaches along each of them,
-    to the power of the number of objectives, averages to its hypervolume."""
+    """A hypervolume estimate by rays that start just below the worst of some points.
+
+    Take how far a set reaches along each ray, to the power of the number of objectives. The mean of
+    that over the rays is proportional to the set's hypervolume.
+    """
 
     def __init__(self, points: Array) -> None:
         worst, best = np.nanmin(points, axis=0), np.nanmax(points, axis=0)
@@ -40,7 +43,7 @@ class Rays:
         self._origin = worst - _MARGIN * self._span
 
     def reach(self, points: Array) -> Array:
-        """[..., objective] to [..., ray]. A point with a gap reaches nowhere."""
+        """How far each point reaches along each ray. A point with a NaN reaches 0."""
         scaled = np.nan_to_num((points - self._origin) / self._span).clip(0).astype(np.float32)
         count = scaled.shape[-1]
         along = (scaled[..., at, None] ** count * _weights(count)[at] for at in range(count))
@@ -48,7 +51,7 @@ class Rays:
 
 
 def merit(points: Array) -> Array:
-    """One figure a point: its only objective, or else how close it comes to the front."""
+    """One number for each point: its only objective, or else how close it is to the front."""
     if points.shape[1] == 1 or not np.isfinite(points).any(axis=0).all():
         return points[:, 0]
     reach = Rays(points).reach(points)

@@ -15,7 +15,7 @@ from nasrepo.repo_core.spaces import Space
 Measure = Callable[[Sequence[str]], Array]
 """A metric's figure for each spelling; NaN where there is none."""
 
-MOST_SCORED_WHOLE = 8192
+MAX_SCORED_WHOLE = 8192
 _FRUITLESS_ROUNDS, _LARGEST_ROUND, _CLOSEST = 20, 2048, 16
 
 
@@ -54,7 +54,7 @@ class Pool:
     @cached_property
     def whole(self) -> Architectures | None:
         """All of its architectures if there are at most 8,192, otherwise None."""
-        if self.table is None or len(self.table) > MOST_SCORED_WHOLE:
+        if self.table is None or len(self.table) > MAX_SCORED_WHOLE:
             return None
         return identify(self.space, self.table["spelling"].to_list())
 
@@ -142,7 +142,7 @@ class Pool:
     def _sampled(
         self, taken: Container[str], rng: np.random.Generator, size: int
     ) -> Iterator[tuple[str, str]]:
-        """Where chance seldom meets the limits, the closest misses are edited towards them."""
+        """Sample the space. If few samples meet the limits, also edit the closest misses."""
         seen: set[str] = set()
         closest: list[str] = []
         least, fruitless = np.inf, 0
@@ -167,7 +167,7 @@ class Pool:
 
 
 def valid(space: Space, spellings: Sequence[str]) -> Architectures:
-    """The different spellings that keep to the space's limits."""
+    """Identify the different spellings that are valid in the space, and drop the others."""
     spellings = list(dict.fromkeys(spellings))
     while True:
         try:

@@ -19,7 +19,7 @@ from nasrepo.repo_core.queries.costs import costs_differ
 from nasrepo.repo_core.search_plans import Plan
 from nasrepo.repo_core.spaces import Space
 from nasrepo.repo_core.store import Store
-from nasrepo.search.pool import MOST_SCORED_WHOLE, Limit, Measure, Pool, excess
+from nasrepo.search.pool import MAX_SCORED_WHOLE, Limit, Measure, Pool, excess
 from nasrepo.search.sizes import SIZES, Built
 from nasrepo.search.strategies.base import Objective, Situation
 
@@ -206,7 +206,7 @@ class Problem:
         for limit in self.limits:
             if isinstance(limit.measure, StoredValues):
                 return limit.measure.rows["key", "spelling"]
-        if (self.space.n_architectures or np.inf) > MOST_SCORED_WHOLE:
+        if (self.space.n_architectures or np.inf) > MAX_SCORED_WHOLE:
             return None
         batches = self.space.shuffled(np.random.default_rng(0), BATCH_SIZE)
         cells = identify(self.space, [spelling for batch in batches for spelling in batch])

@@ -10,7 +10,7 @@ from typing import Any
 
 from nasrepo.importers.statuses import STATUS_FIELDS
 
-_LONGEST_LITERAL, _MOST_LINES = 200_000, 20_000
+_LONGEST_LITERAL, _MAX_LINES = 200_000, 20_000
 _ESCAPE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 # Alone on its line, or straight after a progress bar that did not end its own.
 _NUMBER = re.compile(
@@ -93,7 +93,7 @@ def _from_the_end(lines: list[str]) -> Iterator[str]:
     while at:
         at = start = at - 1
         unopened = lines[at].count("}") - lines[at].count("{")
-        while may_open and unopened > 0 and start > max(at - _MOST_LINES, 0):
+        while may_open and unopened > 0 and start > max(at - _MAX_LINES, 0):
             start -= 1
             unopened -= lines[start].count("{") - lines[start].count("}")
         if unopened > 0:  # a stray brace in a log

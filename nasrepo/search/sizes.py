@@ -18,7 +18,7 @@ _BUILT_AT_ONCE, _SAMPLES_PER_TERM = 16, 4
 
 
 def computed_sizes(space: Space, plan: Plan) -> dict[str, Measure]:
-    """For the plan's network, or else for the space's standard one, if it has one."""
+    """Measures of `params` and `flops`, for the plan's network or the space's standard one."""
     if plan.network is None and space.definition is not None:
         return {}
     built = BuiltSizes(space, plan)
@@ -27,10 +27,10 @@ def computed_sizes(space: Space, plan: Plan) -> dict[str, Measure]:
 
 
 class BuiltSizes:
-    """Counted on the torch module, which takes tens of milliseconds.
+    """Sizes that are counted on the torch module, which takes tens of milliseconds for each.
 
-    A strategy weighs thousands of spellings, so those are estimated from a sample. Sizes are
-    all but linear in what a space tells of its standard network, and in the operations' counts.
+    A strategy weighs thousands of spellings, so those are estimated by a fit to a sample. Sizes are
+    almost linear in the space's own costs and in the counts of the operations.
     """
 
     def __init__(self, space: Space, plan: Plan) -> None:
@@ -38,7 +38,7 @@ class BuiltSizes:
         self.exact = lru_cache(None)(self._count)
 
     def estimates(self, spellings: Sequence[str]) -> Array:
-        """[spelling, size]"""
+        """The estimated sizes, with a row for each spelling and a column for each of SIZES."""
         return (self._terms(spellings) @ self._weights).round()
 
     def _count(self, spelling: str) -> list[float]:
@@ -66,7 +66,7 @@ class BuiltSizes:
 
 
 def _fit_least_absolute_deviations(shares: Array) -> Array:
-    """Weights that bring most rows' sums to 1, whatever a few with dead edges would need."""
+    """Fit weights that bring each row's sum close to 1, ignoring the few with dead edges."""
     scale, row_weights = shares.max(axis=0).clip(1e-12), np.ones(len(shares))
     for _ in range(30):
         weights = np.linalg.lstsq(shares / scale * row_weights[:, None], row_weights)[0] / scale
@@ -76,7 +76,7 @@ def _fit_least_absolute_deviations(shares: Array) -> Array:
 
 @dataclass(frozen=True)
 class Built:
-    """One of those sizes as a Measure: exact for a few spellings, and estimated for a crowd."""
+    """One of those sizes as a Measure: exact for a few spellings, and estimated for many."""
 
     sizes: BuiltSizes
     name: str

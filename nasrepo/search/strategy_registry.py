@@ -17,7 +17,7 @@ ENTRY_POINTS = "nasrepo.strategies"
 Propose = Callable[[Situation, np.random.Generator], Iterable[Arch]]
 OwnStrategy = Strategy | type[Strategy] | Propose
 
-_MOST_UNUSABLE = 2_000
+_MAX_UNUSABLE = 2_000
 _REGISTERED: dict[str, Strategy] = {}
 
 
@@ -40,7 +40,7 @@ class _Checked(Strategy):
                 taken.add(cells.keys[0])
                 score = offer.score if isinstance(offer, Proposal) else None
                 yield Proposal(cells.keys[0], cells.spellings[0], score)
-            elif unusable == _MOST_UNUSABLE:
+            elif unusable == _MAX_UNUSABLE:
                 break
         if unusable:
             note(

@@ -32,16 +32,16 @@ class Feed(Protocol):
     """The mean and the deviation by which each channel of an image is standardised."""
 
     def __len__(self) -> int:
-        """Batches an epoch."""
+        """The number of batches in an epoch."""
 
     def tickets(self, rng: np.random.Generator) -> Iterator[Ticket]:
-        """One epoch. A training feed shuffles it."""
+        """The tickets of one epoch. A training feed shuffles them."""
 
     def batch(self, *ticket: Tensor) -> Batch: ...
 
 
 def feeds_of(data: Data, recipe: Recipe, device: torch.device) -> dict[str, Feed]:
-    """By part: `train`, `test`, and `valid` if there is one."""
+    """A feed for each part of the data: `train`, `test`, and `valid` if there is one."""
     feeds: dict[str, Feed] = {}
     for name, part in data.parts.items():
         trains = name == "train"
@@ -68,7 +68,7 @@ def _levels(pixels: Array) -> Array:
 
 
 class _RowFeed(Feed):
-    """A ticket is some examples' rows, and their random numbers."""
+    """A feed of examples that fit on the device. A ticket has their rows and random numbers."""
 
     def __init__(self, part: Examples, recipe: Recipe, device: torch.device, trains: bool) -> None:
         self.recipe, self.device, self.trains = recipe, device, trains
@@ -139,7 +139,7 @@ class _Images(_RowFeed):
 
 
 class _ImageFileFeed(_Images):
-    """Too many to hold, or cropped from the originals: threads decode the next batches."""
+    """A feed of images that stay on disk. Threads decode the next batches ahead of time."""
 
     def tickets(self, rng: np.random.Generator) -> Iterator[Ticket]:
         order, zoomed = self.order(rng), self.recipe.resized_crop
@@ -168,7 +168,7 @@ class _ImageFileFeed(_Images):
 
 
 class _GraphFeed(Feed):
-    """A batch is one whole graph."""
+    """A feed in which each batch is one whole graph."""
 
     def __init__(self, graphs: list[Graph], device: torch.device, trains: bool) -> None:
         self.graphs = [tuple(torch.tensor(a, device=device) for a in graph) for graph in graphs]

@@ -27,7 +27,7 @@ Run = tuple[str, int]
 
 @dataclass(frozen=True)
 class Labeller(ABC):
-    """An outcome stays on disk until `forget`, so a crash before it is stored loses nothing."""
+    """Evaluates spellings. An outcome stays on disk until `forget`, so a crash loses nothing."""
 
     setup: Setup
     lab: str
@@ -102,7 +102,7 @@ class Labeller(ABC):
                 yield run, result
 
     def forget(self, spelling: str, seed: int = 0) -> None:
-        """Call it once the outcome is stored."""
+        """Delete a run's files. Call it once the outcome is stored in the repository."""
         path = self._file((spelling, seed), ".json")
         path.unlink(missing_ok=True)
         remove_drafts(path)
@@ -112,7 +112,7 @@ class Labeller(ABC):
         return None
 
     def fraction_done(self, run: Run) -> float:
-        """As far as this machine's files tell, for a run that is with a worker."""
+        """How far a worker's run has come, as far as this machine's files tell."""
         return float(self._file(run, ".json").exists())
 
     def _tidy(self, spelling: str) -> str:

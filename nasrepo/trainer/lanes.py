@@ -24,7 +24,7 @@ _BFLOAT16_SINCE = (8, 0)
 
 
 def find_device(name: str | None) -> torch.device:
-    """By default a GPU, if there is one."""
+    """The named device; by default a GPU if there is one, and otherwise the CPU."""
     count = torch.cuda.device_count() if name != "cpu" and torch.cuda.is_available() else 0
     if name == "cpu" or (name is None and not count):
         return torch.device("cpu")
@@ -112,7 +112,7 @@ class GraphLane(Lane):
         self._queued.append(self._stream.record_event())
 
     def is_ready(self) -> bool:
-        """A short queue lets each lane go at its own pace."""
+        """Whether few enough steps are queued. Short queues let each lane go at its own pace."""
         while self._queued and self._queued[0].query():
             self._queued.popleft()
         return len(self._queued) < _STEPS_AHEAD

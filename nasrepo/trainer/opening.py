@@ -31,7 +31,7 @@ def usual_task(space: Space) -> str:
 
 
 def design_of(space: Space, network: Mapping[str, Any] | None) -> "Design":
-    """By its `shape` and `settings`; by default the published network."""
+    """The design with a search's stored `shape` and `settings`; by default the published one."""
     from nasrepo.trainer import tasks
     from nasrepo.trainer.networks import Design
     from nasrepo.trainer.recipes import Recipe

@@ -31,7 +31,7 @@ def learning_rate(recipe: Recipe, epochs_done: float) -> float:
 
 
 class Optimiser:
-    """Leaves alone the weights that got no gradient, such as those off a supernet's path."""
+    """An update rule. It skips weights without a gradient, such as those off a supernet's path."""
 
     def __init__(self, weights: Iterable[Tensor], recipe: Recipe) -> None:
         self.weights, self.recipe = list(weights), recipe

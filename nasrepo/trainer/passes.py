@@ -18,7 +18,7 @@ _CALIBRATION_MOMENTUM = 1e-3
 
 
 class Scoring:
-    """Keeps its sums on the device, so that only `figures` waits for it."""
+    """A pass that scores a network. Its sums stay on the device until `figures` is called."""
 
     def __init__(self, network: nn.Module, feed: Feed, lane: Lane) -> None:
         self.network, self.feed, self.lane = network, feed, lane
@@ -67,7 +67,10 @@ class Learning(Scoring):
         """Stands in for the network on full batches."""
 
     def learn(self, *ticket: Tensor) -> None:
-        """Shards take turns, each with its own batch statistics, as they would on several GPUs."""
+        """Learn from one batch.
+
+        Its shards run one after another, each with its own batch statistics, as on several GPUs.
+        """
         inputs, labels = self.feed.batch(*ticket)
         is_full = len(labels) == self.recipe.batch_size
         forward = self.compiled if self.compiled and is_full else self.network
@@ -113,7 +116,7 @@ def calibration(network: nn.Module, feed: Feed, lane: Lane, batches: int) -> Ite
 
 
 def on_device(network: nn.Module, device: torch.device) -> nn.Module:
-    """Channels go last, where tensor cores want them."""
+    """Move a network to the device, in the channels-last layout that tensor cores prefer."""
     for layer in network.modules():
         if isinstance(layer, Norm) and layer.momentum is not None:
             # Counting batches costs each layer a kernel, and nothing reads the count.

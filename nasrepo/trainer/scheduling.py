@@ -36,7 +36,7 @@ class _Running(Generic[T]):
     done: float = 0.0
 
     def advance(self) -> None:
-        """Each job has torch's random numbers to itself, and leaves the caller's as they were."""
+        """Run one step with the job's own random state, and restore the caller's afterwards."""
         outer = torch.get_rng_state()
         torch.set_rng_state(self.random_state)
         try:
@@ -52,10 +52,11 @@ def interleaved(
     lanes: Sequence[Lane],
     report: Callable[[float], None],
 ) -> Iterator[tuple[int, T | Failure]]:
-    """Each job's number and result as it ends. `report` gets the jobs done, fractions included.
+    """Run the jobs in turns, and yield each one's number and result as it ends.
 
-    A job that runs out of memory in company tries again in less. One that fails with graphs tries
-    again without. Only then has it failed.
+    `report` gets the number of jobs done, fractions included. A job that runs out of memory is
+    tried again beside fewer others, and one that fails with CUDA graphs is tried again without
+    them. Only then has it failed.
     """
     waiting, free, running = deque(range(len(jobs))), list(lanes), list[_Running[T]]()
     without_graphs, most, ended = set[int](), len(lanes), 0

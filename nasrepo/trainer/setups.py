@@ -42,7 +42,7 @@ _held = _Held()
 
 @dataclass(frozen=True)
 class Setup:
-    """Plain data, so that it travels to workers and into files."""
+    """A space, a task and a recipe as plain data, which can be sent to workers and saved."""
 
     space_name: str
     space_definition: str | None
@@ -122,7 +122,7 @@ class Setup:
 
     @contextmanager
     def lanes(self, machine: Machine, count: int, steps: int) -> Iterator[list[Lane]]:
-        """For so many steps in all. Over many, cuDNN's timing of its algorithms repays itself."""
+        """Open `count` lanes. For many `steps` it pays to let cuDNN time its algorithms."""
         before = torch.backends.cudnn.benchmark
         torch.backends.cudnn.benchmark = before or (
             steps >= _TUNED_FROM_STEPS and not machine.eager

@@ -112,7 +112,7 @@ class Supernet(Labeller):
 
     @property
     def protocol(self) -> Protocol:
-        """Two supernets' scores are not comparable, so the weights name the protocol."""
+        """The protocol, named after the weights, as two supernets' scores are not comparable."""
         return replace(self.setup.protocol, recipe=f"{SUPERNET}-{self.weights_digest[:8]}")
 
     def refusal(self, spelling: str) -> str | None:
@@ -148,7 +148,7 @@ class Supernet(Labeller):
 
 
 def _read(path: Path, device: str | None) -> tuple[Setup, torch.nn.Module, str]:
-    """The set-up, the network and the digest of its weights. A worker asks again and again."""
+    """The set-up, the network and its weights' digest. Cached, as a worker needs them often."""
     status = path.stat() if path.is_file() else None
     return _read_once(path, device, status and (status.st_ino, status.st_mtime_ns))
 

@@ -38,12 +38,12 @@ def read(
 
 
 def alike(first: Mapping[str, Tensor], second: Mapping[str, Tensor]) -> bool:
-    """Whether they have the same names and sizes."""
+    """Whether two sets of tensors have the same names and sizes."""
     return first.keys() == second.keys() and all(first[n].shape == second[n].shape for n in first)
 
 
 def writable_folder(folder: Path) -> Path:
-    """Find out now, not after hours of training."""
+    """Create a folder and test that it can be written to, before hours of training need it."""
     folder = folder.expanduser().absolute()
     try:
         folder.mkdir(parents=True, exist_ok=True)

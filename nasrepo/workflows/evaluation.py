@@ -29,7 +29,7 @@ from nasrepo.workflows.fitting import borrow, require_space
 from nasrepo.workflows.split_files import read_splits
 
 _SPREAD = ("kendall_tau", "spearman", "n_at_5", "n_at_10")
-_MOST_SPLITS = 100_000
+_MAX_SPLITS = 100_000
 _POINTS_PLOTTED = 3000
 
 
@@ -169,7 +169,7 @@ class Evaluation:
             fixed = list(splitter.fixed(read_splits(file, self.dataset, self.scored)))
             sizes, splits, total = [len(each.train) for each in fixed], iter(fixed), len(fixed)
         else:
-            require_between(1, _MOST_SPLITS, number_of_splits=count)
+            require_between(1, _MAX_SPLITS, number_of_splits=count)
             require_at_least(MIN_LABELS, train_size=min(sizes))
             sizes = sorted(set(sizes))
             next(splitter.random(sizes[-1], 1))

@@ -28,8 +28,8 @@ from nasrepo.workflows.evaluation import Evaluation, summarise
 from nasrepo.writers.new_files import new_file
 
 _TRAIN_SIZES, _SPLITS = (25, 50, 100, 200, 400), 3
-_LEAST_LABELS, _MOST_ROWS_EVALUATED = 40, 2400
-_MOST_EVALUATED = 2
+_MIN_LABELS, _MAX_ROWS_EVALUATED = 40, 2400
+_MAX_EVALUATED = 2
 
 
 def report(
@@ -123,8 +123,8 @@ def _predictors(
     if not usable:
         usable = [each for each in map(_as_dataset, ranked[:1]) if _is_learnable(each)]
     usable.sort(key=lambda each: -len(each.rows))
-    for dataset in usable[:_MOST_EVALUATED] if models else ():
-        rows = dataset.rows.sample(min(len(dataset.rows), _MOST_ROWS_EVALUATED), seed=0)
+    for dataset in usable[:_MAX_EVALUATED] if models else ():
+        rows = dataset.rows.sample(min(len(dataset.rows), _MAX_ROWS_EVALUATED), seed=0)
         part = replace(dataset, rows=rows)
         sizes = [size for size in _TRAIN_SIZES if size <= 0.7 * rows["key"].n_unique()]
         evaluation = Evaluation(part, part, [], models, progress)
@@ -137,7 +137,7 @@ def _predictors(
 
 
 def _is_learnable(dataset: Dataset) -> bool:
-    return dataset.rows["key"].n_unique() >= _LEAST_LABELS and dataset.rows["label"].n_unique() > 1
+    return dataset.rows["key"].n_unique() >= _MIN_LABELS and dataset.rows["label"].n_unique() > 1
 
 
 def _as_dataset(board: Board) -> Dataset:

@@ -22,7 +22,7 @@ from nasrepo.workflows.choosing import Choice, chosen, require_few_enough
 if TYPE_CHECKING:
     from nasrepo.trainer.labellers import Labeller, Run
 
-_RUNS_A_JOB = 8
+_RUNS_PER_JOB = 8
 _POLL_SECONDS = 2
 _WORK_PER_WRITE = 20
 
@@ -152,7 +152,7 @@ def _from_workers(
     labeller: "Labeller", runs: Sequence["Run"], pool: Workers, progress: Progress
 ) -> Iterator[Outcome | None]:
     """Yield outcomes, and None now and then. A job has several runs, so that they share a GPU."""
-    size = min(-(-len(runs) // pool.count), _RUNS_A_JOB) or 1
+    size = min(-(-len(runs) // pool.count), _RUNS_PER_JOB) or 1
     waiting = [list(runs[at : at + size]) for at in range(0, len(runs), size)][::-1]
     running: list[Run] = []
 

@@ -180,7 +180,7 @@ def _text(value: Any) -> str:
 
 
 def _escaped(value: Any) -> str:
-    """Users' text makes no link, image, tag, list or further cell."""
+    """Escape users' text so that Markdown makes no link, image, tag, list or table cell of it."""
     text = _MARKUP.sub(r"\\\g<0>", " ".join(_text(value).split()))
     return re.sub(r"^(\d*)([-+.)])(?= |-|$)", r"\1\\\2", text)
 

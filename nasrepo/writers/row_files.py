@@ -54,7 +54,7 @@ def write_workbook(frames: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
 
 
 def _is_sheet_number(value: Any) -> bool:
-    """A spreadsheet would round a long seed, and knows no infinity."""
+    """Whether a spreadsheet can hold the number: it rounds long seeds, and has no infinity."""
     if isinstance(value, int):
         return abs(value) < 10**_EXACT_DIGITS
     return isinstance(value, float) and math.isfinite(value)

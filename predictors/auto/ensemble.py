@@ -26,10 +26,10 @@ from nasrepo.repo_core.graphs.candidates import Candidates
 from nasrepo.repo_core.progress import Progress
 from nasrepo.repo_core.spaces import Notation
 
-_MOST_POINTS = 5_000
+_MAX_POINTS = 5_000
 _LABELS_FOR_TREES, _SHARE_OF_TREES = 500, 0.2
 LABELS_FOR_NETWORKS, _NETWORKS, _HELD_OUT = 1_000, 4, 0.04
-_MOST_PLACES = 400
+_MAX_PLACES = 400
 _CHUNK = 256
 # How far apart two typical cells start out, in squared length scales.
 _TOTAL_RELEVANCE = 0.3
@@ -47,24 +47,22 @@ class Auto(Predictor):
         rng = np.random.default_rng(training.seed)
         candidates, targets, floor = _prepared(training, rng)
         codes, counts = np.unique(
-            places(training.space, candidates[:_MOST_POINTS]), return_counts=True
+            places(training.space, candidates[:_MAX_POINTS]), return_counts=True
         )
-        common = codes[np.argsort(-counts, kind="stable")[:_MOST_PLACES]]
+        common = codes[np.argsort(-counts, kind="stable")[:_MAX_PLACES]]
         self._state = {"floor": np.array(floor), "places": np.sort(common[common > 0])}
 
         progress("Fitting", 0, 1)
         with single_threaded_blas():  # the result must not depend on the number of cores
-            rows, relevance = self._choose_features(
-                candidates[:_MOST_POINTS], targets[:_MOST_POINTS]
-            )
-            self._process, errors = GaussianProcess.fit(rows, targets[:_MOST_POINTS], relevance)
+            rows, relevance = self._choose_features(candidates[:_MAX_POINTS], targets[:_MAX_POINTS])
+            self._process, errors = GaussianProcess.fit(rows, targets[:_MAX_POINTS], relevance)
             self._networks: list[graph_network.Weights] = []
             self._state["blend"] = np.zeros(())
             if len(targets) >= LABELS_FOR_NETWORKS:
                 self._add_networks(candidates, targets, errors, rng, progress)
         self._trees: list[ExtraTrees] = []
         if len(training.labels) >= _LABELS_FOR_TREES and rows.size:
-            self._trees.append(ExtraTrees.fit(rows, targets[:_MOST_POINTS], rng))
+            self._trees.append(ExtraTrees.fit(rows, targets[:_MAX_POINTS], rng))
         return self
 
     def predict(self, candidates: Candidates) -> Array:
@@ -74,12 +72,12 @@ class Auto(Predictor):
         return self._deviations(candidates, self._rows(candidates))
 
     def forecast(self, candidates: Candidates) -> tuple[Array, Array]:
-        """Both of the above, for little more than the work of one."""
+        """The results of `predict` and `uncertainty`, computing the features only once."""
         rows = self._rows(candidates)
         return self._scores(candidates, rows), self._deviations(candidates, rows)
 
     def covariance(self, candidates: Candidates) -> Array:
-        """How the errors of these graphs' scores go together."""
+        """The covariance matrix of the candidates' scores."""
         with single_threaded_blas():
             return self._process.covariance(self._rows(candidates))
 
@@ -125,7 +123,7 @@ class Auto(Predictor):
         return (candidates.n_edges == 0) & np.isfinite(self._state["floor"])
 
     def _features(self, candidates: Candidates) -> tuple[Array, Array]:
-        """The structure's features, what stands at which depth, and the borrowed scores."""
+        """The graph features, operation counts by depth and borrowed scores, with their priors."""
         structure, known = describe(self._space, candidates), self._state["places"]
         found = places(self._space, candidates)
         graph, vertex = np.nonzero(np.isin(found, known))
@@ -142,7 +140,7 @@ class Auto(Predictor):
         return (values[:, state["columns"]] - state["centre"]) / state["spread"]
 
     def _choose_features(self, candidates: Candidates, targets: Array) -> tuple[Array, Array]:
-        """Standardise those that vary. Return them, with the relevance that each starts from."""
+        """Standardise the features that vary, and return them with their initial relevances."""
         values, prior = self._features(candidates)
         spread = values.std(axis=0, dtype=np.float64)
         columns = np.flatnonzero(spread > 1e-6)
@@ -172,9 +170,9 @@ class Auto(Predictor):
         rng: np.random.Generator,
         progress: Progress,
     ) -> None:
-        """Each network leaves out some rows, on which its weight against the process is chosen."""
+        """Train the graph networks, and weigh them against the process on rows they held out."""
         batches = (
-            candidates[at : at + _MOST_POINTS] for at in range(0, len(candidates), _MOST_POINTS)
+            candidates[at : at + _MAX_POINTS] for at in range(0, len(candidates), _MAX_POINTS)
         )
         rows = np.concatenate([self._rows(batch).astype(np.float32) for batch in batches])
         size, done = int(_HELD_OUT * len(errors)), np.zeros(_NETWORKS)

@@ -1,4 +1,4 @@
-"""A Gaussian process that learns how much each feature matters, and doubts outlying labels."""
+"""A Gaussian process that learns each feature's relevance, and trusts outlying labels less."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -7,9 +7,9 @@ import numpy as np
 
 from nasrepo.repo_core.graph_batches import Array
 
-_BLOCK, _MOST_BLOCKS = 600, 8
+_BLOCK, _MAX_BLOCKS = 600, 8
 _WITNESSES = 384
-_FIRST_NOISE, _LEAST_NOISE = 0.03, 2e-4
+_FIRST_NOISE, _MIN_NOISE = 0.03, 2e-4
 _DEGREES_OF_FREEDOM = 4
 _STEPS = (10, 20)
 
@@ -34,7 +34,7 @@ class GaussianProcess:
 
         logs, doubt = np.zeros(rows.shape[1] + 3), np.ones(len(rows))
         blocks = _neighbourhoods(rows * np.sqrt(relevance), np.arange(len(rows)))
-        blocks = blocks[:: -(-len(blocks) // _MOST_BLOCKS)]
+        blocks = blocks[:: -(-len(blocks) // _MAX_BLOCKS)]
         for steps in _STEPS:
             logs = optimize.minimize(
                 _negative_log_posterior,
@@ -75,7 +75,7 @@ class GaussianProcess:
         return np.sqrt(self.variance * (unexplained + self.noise))
 
     def covariance(self, rows: Array) -> Array:
-        """Of the labels that these rows would get."""
+        """The posterior covariance of the labels that these rows would get."""
         known = self._explained(rows)
         return self.variance * (_covariance(rows * self.scale, self.noise) - known @ known.T)
 
@@ -111,7 +111,7 @@ def _inverse_factor(covariance: Array) -> Array:
 
 def _unpack(logs: Array, relevance: Array) -> tuple[Array, float, float]:
     """Squared inverse length scales, signal variance and noise variance."""
-    noise = _FIRST_NOISE * np.exp(logs[-1]) + _LEAST_NOISE
+    noise = _FIRST_NOISE * np.exp(logs[-1]) + _MIN_NOISE
     return relevance * np.exp(logs[:-3] + logs[-3]), np.exp(logs[-2]), noise
 
 
@@ -133,13 +133,13 @@ def _negative_log_posterior(
         by_feature = signal * (
             ((pulls @ points) * points).sum(axis=0) - pulls.sum(axis=1) @ points**2
         )
-        by_noise = (noise - _LEAST_NOISE) * slope.diagonal() @ doubt
+        by_noise = (noise - _MIN_NOISE) * slope.diagonal() @ doubt
         gradient += [*by_feature, by_feature.sum(), signal * np.vdot(slope, shape), by_noise]
     return value, gradient
 
 
 def _neighbourhoods(points: Array, rows: Array) -> list[Array]:
-    """Halve the rows along their main axis until each part is small enough to factorise often."""
+    """Split the rows in half along their main axis until each part is cheap to factorise."""
     if len(rows) <= _BLOCK:
         return [rows]
     centred = points[rows] - points[rows].mean(axis=0)

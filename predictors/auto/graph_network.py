@@ -15,14 +15,14 @@ Weights = dict[str, Array]
 _WIDTH, _ROUNDS, _HEAD = 64, 3, (192, 96)
 _KINDS = 5
 """Of message: a vertex's own state, and sums and shares from before it and from after it."""
-_BATCH, _EPOCHS, _MOST_STEPS = 128, 60, 20_000
+_BATCH, _EPOCHS, _MAX_STEPS = 128, 60, 20_000
 _EPOCHS_WITHOUT_FEATURES = 100
 _RATE, _DECAY, _WARM_UP = 4e-3, 0.1, 0.2
 _HUBER = 0.15
 
 
 def initial(n_codes: int, n_features: int, rng: np.random.Generator) -> Weights:
-    """Each layer is a matrix whose last row is its bias."""
+    """The initial weights. Each layer is a matrix whose last row is its bias."""
     shapes = {f"round{at}": (_KINDS * _WIDTH, _WIDTH) for at in range(_ROUNDS)}
     sizes = (n_features + _WIDTH, *_HEAD, 1)
     shapes |= {f"head{at}": (sizes[at], sizes[at + 1]) for at in range(len(sizes) - 1)}
@@ -97,7 +97,7 @@ def train(
     weights = initial(n_codes, features.shape[1], rng)
     means, squares = ({name: np.zeros_like(each) for name, each in weights.items()} for _ in "ms")
     epochs = _EPOCHS if features.shape[1] else _EPOCHS_WITHOUT_FEATURES
-    steps = min(epochs * len(targets) // _BATCH, _MOST_STEPS)
+    steps = min(epochs * len(targets) // _BATCH, _MAX_STEPS)
     passes = range(-(-steps * _BATCH // len(targets)))
     order = np.concatenate([rng.permutation(len(targets)) for _ in passes])
     for step, rows in enumerate(order[: steps * _BATCH].reshape(steps, _BATCH), 1):

@@ -166,7 +166,7 @@ def from_nodes(root: Any, split: Callable[[Any], Any]) -> tuple[Array, Array]:
 
 
 def check(feature: Array, link: Array, roots: Array, width: int) -> None:
-    """Trees from a file must keep every walk in bounds, which the compiled code does not check."""
+    """Refuse trees from a file whose walks could leave the arrays. The compiled code does not."""
     kinds = [(array.dtype.name, array.ndim) for array in (feature, link, roots)]
     if kinds != [("int16", 1), ("int32", 1), ("int64", 1)] or len(feature) != len(link):
         raise ValueError("its trees have the wrong shape")

@@ -101,7 +101,7 @@ class AlphaX(NeuralModel):
         return [np.hstack(parts, dtype=np.float32)]
 
     def targets(self, labels: Array) -> Array:
-        """The sigmoid needs labels from 0 to 1, which accuracies are already."""
+        """Labels from 0 to 1, as the sigmoid needs. Accuracies are used as they are."""
         return labels if labels.min() >= 0 and labels.max() <= 1 else unit_ranks(labels)
 
 

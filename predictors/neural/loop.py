@@ -40,7 +40,7 @@ SCHEDULES = ("cosine", "constant", "one-cycle")
 
 @dataclass
 class NeuralModel(Predictor):
-    """The defaults are the schedule of PINAT's paper."""
+    """The base class of the torch models. Its default schedule is that of PINAT's paper."""
 
     epochs: int = 300
     batch_size: int = 10
@@ -62,10 +62,10 @@ class NeuralModel(Predictor):
 
     @abstractmethod
     def network(self, space: Notation, width: int) -> nn.Module:
-        """A module from `inputs` to one score a graph."""
+        """Build the module that maps `inputs` to a score for each graph."""
 
     def inputs(self, space: Notation, graphs: Graphs) -> list[Array]:
-        """Graphs have their null vertices before the output."""
+        """The network's input arrays, for graphs whose null vertices come before the output."""
         return [graphs.adjacency.astype(np.float32), graphs.operations.astype(np.int64)]
 
     def targets(self, labels: Array) -> Array:

@@ -10,7 +10,7 @@ from nasrepo.predictors.neural.pinat_network import PinatNetwork
 from nasrepo.repo_core.graph_batches import Array, Graphs, sorted_by
 from nasrepo.repo_core.spaces import Notation
 
-_LEAST_ROWS, _MOST_ROWS = 15_000, 1_000_000
+_MIN_ROWS, _MAX_ROWS = 15_000, 1_000_000
 
 
 @dataclass
@@ -35,11 +35,11 @@ class Pinat(NeuralModel):
         return PinatNetwork(len(space.vocabulary), width, **parts)
 
     def inputs(self, space: Notation, graphs: Graphs) -> list[Array]:
-        """The paper pads after the output."""
+        """The inputs, padded after the output as in the paper unless they are augmented."""
         return super().inputs(space, graphs if self.augment else sorted_by(graphs, np.zeros(1)))
 
     def n_epochs(self, n_labels: int) -> int:
-        rows = min(max(60 * n_labels, _LEAST_ROWS), _MOST_ROWS)
+        rows = min(max(60 * n_labels, _MIN_ROWS), _MAX_ROWS)
         return self.epochs or min(max(rows // n_labels, 1), 300)
 
 

@@ -90,7 +90,7 @@ def _numbers(permutations: Sequence[str], width: int) -> Array:
 
 
 def _stored(session: Session, name: str) -> tuple[int, int, int, int] | None:
-    """The seed, the permutations a row, and the number and the width of the encodings."""
+    """The stored augmentation's seed, permutations per row, number of encodings and width."""
     found = session.execute(
         """SELECT seed, permutations, n_encodings,
                   (SELECT length(adjacency) FROM nr_encoding WHERE dataset_id = :id LIMIT 1) AS area

@@ -8,14 +8,14 @@ from nasrepo.repo_core.files.spool import Spool
 
 
 def behind(rows: pl.DataFrame, values: pl.DataFrame, *, pooled: bool) -> pl.DataFrame:
-    """The values that make these rows' labels, perhaps `pooled` over twins, and each one's row."""
+    """The import and run of each value that went into a label, with the label's `row`."""
     by = "key" if pooled else "spelling"
     found = values.join(rows.select(by, row="spelling_id"), on=by)
     return found["import_id", "run_id", "row"].sort("import_id", "run_id")
 
 
 def store(session: Session, dataset_id: int, values: Spool, spelling_ids: pl.Series) -> None:
-    """Those of the rows with these spellings."""
+    """Store the sources of the dataset's rows that have these spellings."""
     for part in values:
         part = part.filter(np.isin(part["row"], spelling_ids))
         session.append("nr_dataset_source", part.drop("row").with_columns(dataset_id=dataset_id))

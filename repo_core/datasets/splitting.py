@@ -1,4 +1,4 @@
-"""A dataset set against another, or cut into training and test rows."""
+"""Comparing two datasets, and splitting one into training and test rows."""
 
 from functools import partial
 from numbers import Real
@@ -11,7 +11,7 @@ from nasrepo.repo_core.errors import NasrepoError, quote, require_at_least
 from nasrepo.repo_core.queries.averaging import mean_per
 
 _USUAL_TEST_SHARE = 0.2
-_MOST_ROWS = 20_000_000
+_MAX_ROWS = 20_000_000
 
 
 def diff(first: Dataset, second: Dataset) -> pl.DataFrame:
@@ -55,14 +55,17 @@ def split(
     splits: int,
     seed: int,
 ) -> pl.DataFrame:
-    """split (from 1), part, key, spelling and label. Sizes count architectures."""
+    """Split a dataset into rows of split (from 1), part, key, spelling and label.
+
+    The sizes count architectures, so twins stay on one side.
+    """
     require_at_least(0, seed=seed)
     require_at_least(1, number_of_splits=splits)
     require_at_least(2, number_of_folds=folds)
     owners = dataset.rows["key"].rle_id().to_numpy()
     total = int(owners[-1]) + 1
-    if (size := splits * (folds or 1) * len(owners)) > _MOST_ROWS:
-        raise NasrepoError(f"The splits would have {size:,} rows; the limit is {_MOST_ROWS:,}.")
+    if (size := splits * (folds or 1) * len(owners)) > _MAX_ROWS:
+        raise NasrepoError(f"The splits would have {size:,} rows; the limit is {_MAX_ROWS:,}.")
     if folds is not None and (train, test) != (None, None):
         raise NasrepoError("Give either --folds, or --train and --test.")
     if folds is not None and folds > total:

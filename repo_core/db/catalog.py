@@ -1,4 +1,4 @@
-"""The small named things: spaces, protocols and metrics."""
+"""Reading and storing the definitions of spaces, protocols and metrics."""
 
 from contextlib import suppress
 from dataclasses import asdict, replace
@@ -136,7 +136,7 @@ def protocol_id(session: Session, protocol: Protocol, **signature: str) -> int:
 
 
 def stored_spaces(session: Session) -> Spaces:
-    """One lab's false row must neither stop the others nor redefine their spaces."""
+    """The repository's spaces. An invalid row is skipped, so that it cannot stop other labs."""
     spaces = []
     for name, definition in session.execute("SELECT name, definition FROM nr_space"):
         with suppress(NasrepoError):  # `verify` reports it

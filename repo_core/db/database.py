@@ -74,11 +74,11 @@ class Session:
         return self.insert(table, name=name, **values) if found is None else found
 
     def log(self, action: str, subject: str, detail: str = "") -> None:
-        """Record what leaves no signed row of its own."""
+        """Add an event to the log, for an action that leaves no row with an author and a time."""
         self.insert(tables.event, action=action, subject=subject, detail=detail)
 
     def require_own(self, labs: Collection[str], remedy: str = "") -> None:
-        """Refuse, in plain words, what a server's rules would refuse to this login."""
+        """Refuse a write for other labs with a clear message, before the server refuses it."""
         query = "SELECT * FROM nr_login_lab WHERE login = current_user AND role <> 'curator'"
         own = self.execute(query).first() if self.backend.is_server else None
         if own and own.role != "lab":

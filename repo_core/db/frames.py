@@ -30,7 +30,7 @@ def frame_of(
 
 
 def _series(name: str, values: Sequence[Any]) -> pl.Series:
-    """SQLite may mix types in a column, and PostgreSQL has many that are best shown as text."""
+    """One column. SQLite may mix types in it, and PostgreSQL's rarer types become text."""
     kinds = set(map(type, values)) - {type(None)}
     if kinds in _NATIVE:
         return pl.Series(name, values)

@@ -24,7 +24,10 @@ class NniTrial:
 
 
 def prefixes(path: Path) -> set[str]:
-    """Those with all three tables. A view or a virtual table could run the file's own SQL."""
+    """The name prefixes for which the file has all three tables.
+
+    Views and virtual tables do not count, since reading one would run the file's own SQL.
+    """
     with _connect(path) as connection:
         query = "SELECT lower(name) FROM sqlite_master WHERE type = 'table' AND rootpage > 0"
         names = {name for (name,) in connection.execute(query)}
@@ -33,7 +36,10 @@ def prefixes(path: Path) -> set[str]:
 
 
 def trials(path: Path, prefix: str, progress: Progress) -> Iterator[NniTrial]:
-    """In the order of their configurations. `prefix` is the caller's text, never the file's."""
+    """Read the trials in the order of their configurations.
+
+    `prefix` goes into the SQL, so it must be the caller's own text and never the file's.
+    """
     configs, stats, epochs = (prefix + table for table in _TABLES)
     with _connect(path) as connection:
         for table in (configs, stats, epochs):

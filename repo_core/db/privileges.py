@@ -87,6 +87,6 @@ def _writes(role: str) -> list[str]:
 
 
 def _stated_columns(table: Table) -> str:
-    """The server alone fills in the login, and ids that it counts."""
+    """The columns that a login may write: all but `login` and the ids that the server counts."""
     own = (table.autoincrement_column, table.c.get("login"))
     return ", ".join(each.name for each in table.c if not any(each is other for other in own))

@@ -37,7 +37,7 @@ Id = BigInteger().with_variant(Integer, "sqlite")
 
 
 def _entity(name: str, *parts: Any, bulk: bool = False) -> Table:
-    """In a `bulk` table the writer hands out the ids, from above the highest one."""
+    """A table with an integer id. In a `bulk` table, the writer chooses the new ids."""
     number = Column("id", Id, primary_key=True, autoincrement=False if bulk else "auto")
     return Table(PREFIX + name, metadata, number, *parts)
 
@@ -57,7 +57,10 @@ def _link(table: str, name: str = "", **options: Any) -> Column[int]:
 
 
 def _signature() -> list[Column[str]]:
-    """Who did it, and when (UTC, ISO 8601). A server itself notes the `login` that wrote it."""
+    """The columns that say who wrote a row, and when (UTC, ISO 8601).
+
+    A server fills in `login` itself.
+    """
     return [_column("created_by"), _column("created_at"), _column("login", nullable=True)]
 
 

@@ -27,7 +27,7 @@ _MAX_PART_BYTES = 1 << 30
 
 
 def write(cargo: Cargo, file: IO[bytes], progress: Progress) -> None:
-    """The same cargo gives the same bytes."""
+    """Write a bundle. Equal cargo always gives equal bytes."""
     tables = {table: rows.iter_slices(FETCH_SIZE) for table, rows in cargo.headers.items()}
     done, total = 0, sum(spool.n_rows for spool in cargo.rows.values())
     with zipfile.ZipFile(file, "w") as archive:
@@ -104,7 +104,7 @@ class Bundle:
 
 @contextmanager
 def _explained(name: str) -> Iterator[None]:
-    """A file with a right checksum may still have been made by something else."""
+    """Report any failure to read as damage: a file with a right checksum may still be invalid."""
     polars_errors = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
     try:
         yield
@@ -113,7 +113,7 @@ def _explained(name: str) -> Iterator[None]:
 
 
 def _checksum(file: IO[bytes]) -> bytes:
-    """Of all but the file's end, where the checksum belongs and where it leaves the file."""
+    """Hash all of the file but the checksum at its end, and leave the file positioned there."""
     digest, left = hashlib.sha256(), file.seek(0, io.SEEK_END) - _CHECKSUM_LENGTH
     file.seek(0)
     while left > 0 and (block := file.read(min(left, _BLOCK))):

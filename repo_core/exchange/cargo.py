@@ -1,4 +1,8 @@
-"""The tables that travel. Their integer ids mean something only among themselves."""
+"""The cargo: the tables that a pull or a bundle carries.
+
+Headers are the small ones, such as imports and datasets, which tell what the large ones hold. Their
+integer ids refer only to each other, not to any repository's.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

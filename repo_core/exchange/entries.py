@@ -1,4 +1,4 @@
-"""Header rows as the program's own objects. Each refuses a row that contradicts itself."""
+"""Turning a cargo's header rows into metrics, protocols and imports, and refusing invalid ones."""
 
 import json
 from collections.abc import Mapping

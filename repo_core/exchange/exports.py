@@ -42,7 +42,7 @@ class Wanted:
 
 
 def write_bundle(store: Store, wanted: Wanted, file: IO[bytes]) -> int:
-    """Returns the number of values in it."""
+    """Write the wanted results as a bundle, and return the number of values in it."""
     with store.database.read() as session:
         source, is_whole = repository_source.RepositorySource(session), True
         if wanted.dataset is not None:
@@ -59,12 +59,12 @@ def write_bundle(store: Store, wanted: Wanted, file: IO[bytes]) -> int:
 
 @dataclass(frozen=True)
 class Snapshot:
-    """The questions that an export puts to the repository."""
+    """The queries that an export makes, all in one read transaction."""
 
     _session: Session
 
     def batches(self, wanted: Wanted) -> Iterator[pl.DataFrame]:
-        """At least one, though it may be empty. A column's type may differ between them."""
+        """The wanted rows in one batch or more. A column's type may differ between batches."""
         if wanted.dataset is not None:
             query = _dataset_query(self._session, wanted.dataset)
         else:

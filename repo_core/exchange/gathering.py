@@ -1,4 +1,4 @@
-"""From chosen headers to all the rows that belong to them."""
+"""Reading all the rows that belong to some headers from a source."""
 
 from collections.abc import Iterable
 
@@ -78,7 +78,7 @@ def _without_private(runs: pl.DataFrame) -> pl.DataFrame:
 
 
 def ids_of(parts: Iterable[pl.Series]) -> Array:
-    """The distinct ones, sorted."""
+    """The distinct ids, sorted."""
     ids = pl.concat([pl.Series(dtype=pl.Int64), *parts])
     return ids.drop_nulls().sort().unique(maintain_order=True).to_numpy()
 

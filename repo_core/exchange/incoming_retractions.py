@@ -1,4 +1,4 @@
-"""The retractions that a pull brings. None changes results that were imported here, unasked."""
+"""The retractions that a pull brings. Those of results imported here wait for `accept`."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -58,7 +58,7 @@ class IncomingRetractions:
         runs: Mapping[int, int],
         labs: Mapping[str, int],
     ) -> None:
-        """The mappings lead from the source's ids and names to ours."""
+        """Store the new events. The mappings convert the source's ids and names to ours."""
         known = dict(session.execute("SELECT uuid, id FROM nr_retraction").all())
         # A retraction that comes together with its undoing changes nothing.
         idle = set(self._events["undoes"]).intersection(self._events["uuid"]) - known.keys()

@@ -60,7 +60,7 @@ def plan(theirs: Headers, ours: Headers, labs: Sequence[str], skip: Sequence[str
 
 
 def _matters(theirs: Headers, conflict: Conflict) -> bool:
-    """Whether more than a definition would be lost without its subject."""
+    """Whether leaving out the conflicting thing would lose an import, dataset or retraction."""
     rest = _without(theirs, {(conflict.kind, conflict.name)})
     return any(
         len(rest[table]) < len(theirs[table]) for table in ("imports", "datasets", "retractions")
@@ -180,7 +180,10 @@ def _toml(definition: str) -> str:
 def _restated(
     theirs: Headers, ours: Headers, table: str
 ) -> Iterator[tuple[str, str, dict[str, Any]]]:
-    """Where both made the same thing, the first to do so signs it, and all stated terms hold."""
+    """The provenance to update for imports or datasets that both sides made.
+
+    The earlier of the two counts as the author, and the licences and citations of both apply.
+    """
     is_import = table == "imports"
     name, signed = ("digest", "source") if is_import else ("name", "selection")
     columns = ("created_at", "created_by", signed)

@@ -1,4 +1,4 @@
-"""A cargo's rows, checked and numbered for staging. Nothing in them is taken on trust."""
+"""Checking a cargo's rows, recomputing their keys, and numbering them for staging."""
 
 from collections.abc import Iterator, Mapping
 

@@ -1,4 +1,4 @@
-"""Stored spellings against the keys and graphs that their text gives."""
+"""Checking that stored keys and graphs are those that the spellings give."""
 
 from collections.abc import Iterator
 
@@ -35,7 +35,7 @@ _UNSETTLED = """
 
 
 def problems(session: Session, progress: Progress) -> Iterator[tuple[str, str, str]]:
-    """Each false spelling, with what is wrong and who wrote it."""
+    """Each wrongly stored spelling, with what is wrong and who wrote it."""
     spaces, done = catalog.stored_spaces(session).by_name, 0
     total = session.execute("SELECT count(*) FROM nr_spelling").scalar_one()
     for number, name in session.execute("SELECT id, name FROM nr_space").all():

@@ -1,4 +1,4 @@
-"""A cargo into the repository, inside the caller's transaction."""
+"""Storing a cargo in the repository, inside the caller's transaction."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -33,7 +33,7 @@ _COUNTED = {
 
 
 class Storing:
-    """Making one checks the cargo and recomputes its keys, for which no lock is needed."""
+    """Stores a cargo. The constructor checks it and recomputes its keys, without a lock."""
 
     def __init__(
         self, source: str, cargo: Cargo, plan: Needs, accept: Sequence[str], progress: Progress

@@ -22,7 +22,7 @@ from nasrepo.repo_core.protocols import chance
 from nasrepo.repo_core.store import Store
 from nasrepo.repo_core.writing import conflicts
 
-MOST_OF_A_CHECK = 1000
+MAX_OF_A_CHECK = 1000
 Problem = tuple[str, str, str | None]
 """Its subject, what is wrong, and who wrote the row."""
 
@@ -68,7 +68,7 @@ class _Checks:
     progress: Progress
 
     def storage(self) -> Iterator[Problem]:
-        """A server enforces its constraints, and keeps its pages' checksums, itself."""
+        """Check a SQLite file's pages and foreign keys, or a server's access rules."""
         if self.session.backend.is_server:
             yield from self.session.execute(_SERVER)
             return
@@ -155,7 +155,7 @@ def _problems(session: Session, progress: Progress) -> pl.DataFrame:
     checks, found = _Checks(session, progress), []
     for done, name in enumerate(CHECKS):
         progress(f"Checking {name}", done, len(CHECKS))
-        found += [(name, *each) for each in islice(getattr(checks, name)(), MOST_OF_A_CHECK)]
+        found += [(name, *each) for each in islice(getattr(checks, name)(), MAX_OF_A_CHECK)]
         if found and name == "storage" and not session.backend.is_server:
             break  # nothing that is read from a damaged file can be believed
     columns = dict.fromkeys(("check", "subject", "problem", "written_by"), pl.String)

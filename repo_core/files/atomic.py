@@ -68,5 +68,5 @@ def _sync(path: Path) -> None:
 
 
 def _draft_prefix(path: Path) -> str:
-    """The name is cut, since the whole may already be as long as a file system allows."""
+    """How a draft's name starts. `path`'s name is cut, since it may be at the length limit."""
     return f".{path.stem[:40]}."

@@ -15,7 +15,7 @@ from nasrepo.repo_core.spaces import Notation
 
 MAX_ENCODINGS = 5_000_000
 MAX_PERMUTATIONS = 720
-_ENCODINGS_A_BATCH = 200_000
+_ENCODINGS_PER_BATCH = 200_000
 _FULL_ALLOWANCE_WIDTH = 8
 
 
@@ -67,7 +67,7 @@ def n_permutations(width: int, n_inputs: int = 1) -> int:
 
 
 def permutations_per_row(n_rows: int, width: int, n_inputs: int = 1) -> int:
-    """For `n_rows` cells. Wider ones get fewer, so that the whole takes no more memory."""
+    """How many permutations each of `n_rows` cells gets. Wider ones get fewer, to save memory."""
     allowance = MAX_ENCODINGS * min(_FULL_ALLOWANCE_WIDTH, width) ** 2 // width**2
     affordable = max(allowance // max(n_rows, 1), 1)
     return min(n_permutations(width, n_inputs), MAX_PERMUTATIONS, affordable)
@@ -116,7 +116,7 @@ def relabellings(
         return every[chosen.ravel()]
 
     drawn_a_row = per_row if every is None else len(every)
-    step = max(min(_ENCODINGS_A_BATCH, rows_per_chunk(width)) // drawn_a_row, 1)
+    step = max(min(_ENCODINGS_PER_BATCH, rows_per_chunk(width)) // drawn_a_row, 1)
     for start in range(0, len(graphs), step):
         batch = graphs[start : start + step]
         rows, orders = np.repeat(np.arange(len(batch)), per_row), orders_for(len(batch))
@@ -136,7 +136,7 @@ def augment(space: Notation, canonical: Graphs, seed: int) -> list[Encodings]:
 
 
 def _distinct(rows: Array, graphs: Graphs) -> tuple[Array, Array]:
-    """Where each row's distinct graphs first stand, and how often they do."""
+    """The first position of each row's distinct graphs, and how often each occurs."""
     arcs = np.packbits(graphs.adjacency.reshape(len(graphs), -1), axis=1)
     content = np.hstack([arcs, graphs.operations])
     words = np.pad(content, ((0, 0), (0, -content.shape[1] % 8))).view(np.uint64)

@@ -27,7 +27,10 @@ def dead_operations(space: Notation, spellings: Sequence[str]) -> pl.DataFrame:
 
 
 def parameter_counts(space: Notation, spellings: Sequence[str]) -> pl.DataFrame:
-    """Of each spelling's standard network, as written and pruned. No rows if the space has none."""
+    """The parameters of each spelling's standard network, both as written and pruned.
+
+    There are no rows if the space has no standard network.
+    """
     # In the order as written, on which NAS-Bench-101's sharing of channels depends.
     costs = space.costs(space.parse(spellings).graphs)
     if costs.shape[1] == 0:
@@ -50,7 +53,7 @@ def vertex_form(space: Notation, spelling: str) -> Diagram:
 
 
 def live_vertices(space: Notation, diagram: Diagram) -> set[int]:
-    """Those on a path from input to output, in a `diagram` that `vertex_form` made."""
+    """The vertices on a path from input to output, in a `diagram` that `vertex_form` made."""
     codes = {"input": INPUT, "output": OUTPUT} | dict.fromkeys((*space.zeros, "null"), ABSENT)
     graph = Graphs.empty(1, len(diagram.vertices))
     graph.operations[0] = [

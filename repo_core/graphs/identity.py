@@ -33,7 +33,7 @@ from nasrepo.repo_core.spaces import Notation
 KEY_SCHEME = 1
 KEY_LENGTH = 32
 BATCH_SIZE = 32_768
-SECONDS_A_GRAPH = 10.0
+SECONDS_PER_GRAPH = 10.0
 _SAFE_VERTICES = 64
 _WIDEST_CACHED = 12
 _PACKED_ZERO = ord("0")
@@ -132,7 +132,7 @@ def _sorted_by_colour(space: Notation, pruned: Graphs) -> tuple[Graphs, Array]:
 
 
 def _break_ties(graphs: Graphs, tied: Array) -> dict[int, str]:
-    """Put the graphs in nauty's order, and say why not for those beyond a limit."""
+    """Put the graphs in nauty's order, and return the cause for any that exceed a limit."""
     # nauty keeps each class in its place, so it has a say only where two vertices share a colour.
     rows = np.flatnonzero(tied.any(axis=1))
     if _is_wide(graphs):
@@ -147,12 +147,12 @@ def _break_ties(graphs: Graphs, tied: Array) -> dict[int, str]:
     orders = list(map(find, row_bytes(graphs.adjacency[small]), row_bytes(tied[small])))
     if len(large):
         posed = [(_edges(graphs.adjacency[row].tobytes()), tied[row].tolist()) for row in large]
-        found = orders_in_worker(posed, SECONDS_A_GRAPH)
+        found = orders_in_worker(posed, SECONDS_PER_GRAPH)
         if len(found) < len(large):
             row = int(large[len(found)])
             return {
                 row: f"the graph of {graphs.n_vertices[row]} vertices is so regular that it got "
-                f"no key within {SECONDS_A_GRAPH:g} seconds"
+                f"no key within {SECONDS_PER_GRAPH:g} seconds"
             }
         orders += map(bytes, found)
     rows = np.append(small, large)
@@ -194,7 +194,7 @@ def _pack_edges(adjacency: bytes) -> str:
 
 @lru_cache(maxsize=1 << 16)
 def _order(adjacency: bytes, ties: bytes) -> bytes:
-    """Small cells that differ only in their operations pose the same problem, hence the cache."""
+    """nauty's order, cached because many small cells have the same edges and colours."""
     return bytes(nauty_order(_edges(adjacency), ties))
 
 

@@ -93,7 +93,7 @@ def _key(space: Notation, diagram: Diagram) -> str:
 
 
 def _search_for(space: Space, key: str) -> str | None:
-    """The leanest spelling of an architecture."""
+    """Search for the spelling of an architecture that has the fewest parameters."""
     batches = space.shuffled(np.random.default_rng(0), batch_size(space))
     searched = list(islice(batches, _BATCHES_SEARCHED))
     if next(batches, None):

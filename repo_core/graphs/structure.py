@@ -1,4 +1,4 @@
-"""What can be read off an architecture's packed row."""
+"""Measures of a stored architecture's graph, such as its depth, and unpacking that graph."""
 
 from collections import Counter
 from functools import lru_cache
@@ -9,7 +9,7 @@ import polars as pl
 from nasrepo.repo_core.graph_batches import Array, Graphs
 
 MEASURES = ("depth", "width", "shortest_path", "n_paths")
-_MOST_PATHS = 2**63 - 1
+_MAX_PATHS = 2**63 - 1
 _PACKED_ZERO = ord("0")
 
 
@@ -24,7 +24,7 @@ def measures(edges: pl.Series) -> pl.DataFrame:
 
 @lru_cache(maxsize=1 << 16)
 def _measure(edges: str) -> tuple[int, int, int, int]:
-    """Edges are sorted by source and positions are topological, so one pass does it."""
+    """Measure one graph in one pass, as its edges are sorted by source in topological order."""
     if not edges:
         return 0, 0, 0, 0
     depth, shortest, paths = {0: 0}, {0: 0}, {0: 1}
@@ -34,7 +34,7 @@ def _measure(edges: str) -> tuple[int, int, int, int]:
         shortest[target] = min(shortest.get(target, len(edges)), shortest[source] + 1)
         paths[target] = paths.get(target, 0) + multiplicity * paths[source]
     output, width = max(depth), max(Counter(depth.values()).values())
-    return depth[output], width, shortest[output], min(paths[output], _MOST_PATHS)
+    return depth[output], width, shortest[output], min(paths[output], _MAX_PATHS)
 
 
 def unpacked(operations: pl.Series, edges: pl.Series) -> Graphs:

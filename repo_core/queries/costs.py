@@ -12,7 +12,7 @@ _SHOWN = 3
 
 
 def costs_differ(metric: Metric, first: pl.Expr, second: pl.Expr) -> pl.Expr:
-    """Whether two figures are too far apart to be of one network, found in one way."""
+    """Whether two values of a cost are too far apart to be the same network's, measured alike."""
     allowed = _ROUNDING if metric.unit == COUNT else _NOISE
     return (first - second).abs() > allowed * pl.max_horizontal(first.abs(), second.abs())
 

@@ -1,4 +1,4 @@
-"""Who did what."""
+"""The repository's history: its imports and its log of events."""
 
 from collections.abc import Sequence
 

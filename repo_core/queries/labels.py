@@ -56,7 +56,7 @@ def read_values(
 
 
 def parts(session: Session) -> list[range | None]:
-    """Ranges of architectures' ids, each few enough to have its values read at once."""
+    """Ranges of architecture ids that are small enough to read at once; [None] if all are."""
     query = "SELECT id FROM nr_architecture WHERE id >= :start ORDER BY id LIMIT 1 OFFSET :count"
     last, starts = session.execute("SELECT max(id) FROM nr_architecture").scalar(), [0]
     while start := session.execute(query, start=starts[-1], count=_READ_AT_ONCE).scalar():

@@ -15,7 +15,7 @@ from nasrepo.repo_core.queries.patterns import Pattern, matching
 from nasrepo.repo_core.queries.selection import Scope, cost_scope
 
 _FIRST_CANDIDATES = 2_000
-_MOST_CANDIDATES = 50_000
+_MAX_CANDIDATES = 50_000
 _LABS_NAMED = 5
 _ARCHITECTURE = """(
     SELECT s.architecture_id FROM nr_run r JOIN nr_spelling s ON s.id = r.spelling_id
@@ -89,7 +89,7 @@ def _caption(scope: Scope) -> None:
 
 
 def _with_failures(session: Session, scope: Scope, ranked: pl.DataFrame) -> pl.DataFrame:
-    """A mean of the runs that survived flatters a network, so the others are counted beside it."""
+    """Add the column `failed` if any runs failed, since a mean of the others looks too good."""
     conditions = [
         scope.condition("space", "protocol", "lab"),
         "failure IS NOT NULL",
@@ -110,14 +110,14 @@ def _with_failures(session: Session, scope: Scope, ranked: pl.DataFrame) -> pl.D
 def _candidates(
     session: Session, scope: Scope, count: int, limits: list[tuple[Scope, float]]
 ) -> Iterator[tuple[set[int] | None, float | None]]:
-    """Ever more architectures, each time with the best label that any other could have.
+    """Yield growing sets of architectures, each with the best label possible outside the set.
 
-    A mean is no better than its best value, so the best few values usually settle the matter
-    without pooling the whole table. The last yield, (None, None), stands for all.
+    A mean is no better than its best value, so the best few values usually decide the ranking
+    without averaging the whole table. The last item, (None, None), stands for all architectures.
     """
     order = "DESC" if scope.metric.higher_is_better else "ASC"
     size, eligible = max(_FIRST_CANDIDATES, 20 * count), "true"
-    while size <= _MOST_CANDIDATES and len(scope.names("protocol")) == 1:  # offsets need all rows
+    while size <= _MAX_CANDIDATES and len(scope.names("protocol")) == 1:  # offsets need all rows
         best = session.execute(
             f"""SELECT {_ARCHITECTURE}, value FROM (
                     SELECT run_id, value {_measured(scope)} AND {eligible}
@@ -163,7 +163,7 @@ def _whose(ranked: Scope, rows: pl.DataFrame) -> str:
 
 
 def _for_a_limit(cost: Scope, rows: pl.DataFrame) -> pl.DataFrame:
-    """Each spelling's figure, from the ranked labs if they have one.
+    """Each spelling's value of a limited metric, from the ranked labs if they have one.
 
     Measurements are averaged. Where counts or protocols disagree, the highest must meet the limit.
     """

@@ -13,7 +13,7 @@ from nasrepo.repo_core.queries.selection import Scope
 from nasrepo.repo_core.spaces import Space
 
 COLUMNS = {"key": pl.String, "spelling": pl.String, "value": pl.Float64}
-_KEYS_A_QUERY = 10_000
+_KEYS_PER_QUERY = 10_000
 
 
 def read(
@@ -46,7 +46,7 @@ def read(
 def protocols_of_same_task(
     session: Session, space: Space, metric: Metric, protocols: Sequence[str]
 ) -> list[str]:
-    """Those of the same tasks that have the metric; the given ones first, then the longest."""
+    """The protocols of the same tasks that have the metric: the given ones, then by epochs."""
     tasks = {name.partition("/")[0] for name in protocols}
     found = _coverage(session, space, metric).sort(
         "epochs", "protocol", descending=True, nulls_last=True
@@ -57,7 +57,7 @@ def protocols_of_same_task(
 
 def architecture_ids(session: Session, keys: Sequence[str]) -> list[int]:
     table = tables.architecture
-    parts = (keys[at : at + _KEYS_A_QUERY] for at in range(0, len(keys), _KEYS_A_QUERY))
+    parts = (keys[at : at + _KEYS_PER_QUERY] for at in range(0, len(keys), _KEYS_PER_QUERY))
     queries = (select(table.c.id).where(table.c.key.in_(part)) for part in parts)
     return [number for query in queries for number in session.connection.scalars(query)]
 

@@ -22,7 +22,7 @@ FindStored = Callable[[str, str | None], tuple[str, str, str] | None]
 def name_architecture(
     arch: str, space: str | None, spaces: Spaces, find: FindStored, location: str
 ) -> Named:
-    """The repository is asked only about text that is written in no space's notation."""
+    """Find the architecture that a text names. Only keys and aliases need the repository."""
     given = None if space is None else spaces.get(space)
     if not any(each.recognises(arch) for each in ([given] if given else spaces.by_name.values())):
         if found := find(arch, given.name if given else None):

@@ -14,7 +14,7 @@ from nasrepo.repo_core.queries import stored_graphs
 from nasrepo.repo_core.spaces import Space
 
 _GAP = "..."
-_MOST_STEPS = 64
+_MAX_STEPS = 64
 
 
 @dataclass(frozen=True)
@@ -25,9 +25,9 @@ class Pattern:
     @classmethod
     def read(cls, space: Space, text: str) -> "Pattern":
         words = [word.strip() for word in re.split("-?>|,", text)]
-        if not all(words) or set(words) == {_GAP} or len(words) > _MOST_STEPS:
+        if not all(words) or set(words) == {_GAP} or len(words) > _MAX_STEPS:
             raise NasrepoError(
-                f"{quote(text)} is not a pattern. Join 1 to {_MOST_STEPS} operations with > or a "
+                f"{quote(text)} is not a pattern. Join 1 to {_MAX_STEPS} operations with > or a "
                 f"comma, as in 'input > {space.vocabulary[OUTPUT + 1]}'."
             )
         operations = stored_graphs.operation_of(space)
@@ -65,7 +65,7 @@ def matching(
 
 
 def _codes(space: Space, operations: Sequence[str | None], word: str) -> Array:
-    """A name stands for its vertices at every stage. A `*` in it matches only operations."""
+    """The operation codes that a name matches, at every stage. A `*` matches only operations."""
 
     def fits(name: str) -> bool:
         return fnmatchcase(name.lower(), word.lower())

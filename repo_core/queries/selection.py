@@ -53,7 +53,7 @@ class Scope:
 
 
 def narrowed(session: Session, selection: Selection) -> pl.DataFrame:
-    """The rows of `catalog.COVERAGE` that a selection covers, however many things they are."""
+    """The rows of `catalog.COVERAGE` that fit a selection. They may span spaces and metrics."""
     fits = session.rows(catalog.COVERAGE)
     if fits.is_empty():
         raise NotFoundError("The repository holds no results yet. Add some with `nasrepo import`.")
@@ -86,7 +86,7 @@ def narrowed(session: Session, selection: Selection) -> pl.DataFrame:
 
 
 def resolve(session: Session, selection: Selection) -> Scope:
-    """Narrow the stored results down, or say what there is to choose from."""
+    """Narrow a selection down to one space and metric, or list the choices in an error."""
     fits, protocols = narrowed(session, selection), listed(selection.protocol)
     for field in ("space", "metric") if protocols else ("space", "task", "metric"):
         if fits[field].n_unique() > 1:

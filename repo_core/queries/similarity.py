@@ -18,7 +18,7 @@ from nasrepo.repo_core.queries.selection import Scope
 from nasrepo.repo_core.spaces import Space
 
 _CELL = {"id": pl.Int64, "key": pl.String, "spelling": pl.String}
-_MOST_CANDIDATES = 50_000
+_MAX_CANDIDATES = 50_000
 
 
 def nearest(
@@ -62,7 +62,11 @@ def similarity(one: Graphs, others: Graphs) -> Array:
 
 
 def _bags(graphs: Graphs, codes: Array) -> tuple[Array, Array, Array, Array]:
-    """[code, vertex, graph]: has that code, arcs from it, arcs to it. Then the bags' sizes."""
+    """Count what the graphs' chains are made of, and how many chains each graph has.
+
+    The first three arrays are indexed by code, vertex and graph: whether the vertex has that code,
+    its arcs from vertices with that code, and its arcs to them.
+    """
     arcs = graphs.adjacency.astype(np.float32)
     is_code = (graphs.operations[:, :, None] == codes).astype(np.float32)
     before, after = arcs.transpose(0, 2, 1) @ is_code, arcs @ is_code
@@ -73,8 +77,8 @@ def _bags(graphs: Graphs, codes: Array) -> tuple[Array, Array, Array, Array]:
 
 
 def _ever_more(stored: pl.DataFrame, count: int) -> Iterator[pl.DataFrame]:
-    """The nearest rows, with all their ties, so that the answer does not depend on ids."""
-    while count < min(len(stored), _MOST_CANDIDATES):
+    """Yield growing sets of the nearest rows, ties included so that ids do not decide."""
+    while count < min(len(stored), _MAX_CANDIDATES):
         yield stored.filter(pl.col("similarity") >= pl.col("similarity").top_k(count).min())
         count *= 20
     yield stored

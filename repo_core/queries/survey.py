@@ -64,7 +64,7 @@ class StoredSpace:
         )
 
     def parameters(self, rows: pl.DataFrame) -> pl.Series:
-        """Of the space's standard network; zero where it has none."""
+        """The parameters of each row's standard network; zero if the space has none."""
         return self._parameters[self.cells["spelling_id"].search_sorted(rows["spelling_id"])]
 
     @cached_property

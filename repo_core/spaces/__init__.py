@@ -38,7 +38,7 @@ class Spaces:
         return space
 
     def find(self, name: str) -> Space | None:
-        """Case and punctuation do not count."""
+        """The space of this name, or None. Case and punctuation do not count."""
         return _find(self.by_name, name)
 
     def recognise(self, text: str) -> Space | None:

@@ -99,7 +99,7 @@ class ChainSpace(Space):
         return Cells(list(map(self._print, chains)), graphs)
 
     def read(self, text: str, zeros_kept: bool = True) -> Chain:
-        """Unless `zeros_kept`, too few digits are a number that has lost its leading zeros."""
+        """Read a spelling. Unless `zeros_kept`, too few digits get leading zeros back."""
         words = _SEPARATORS.sub(" ", text.lower()).split()
         in_digits = self.has_digits and all(map(str.isdigit, words))
         if in_digits and len(words) == 1:

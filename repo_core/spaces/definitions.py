@@ -30,7 +30,7 @@ Settings = dict[str, Any]
 
 class _OwnVertices(VertexSpace):
     def recognises(self, text: str) -> bool:
-        """The notation is shared, so only a valid cell tells this space from another."""
+        """Recognise only valid cells, since other spaces have the same notation."""
         return super().recognises(text) and is_valid(self, text)
 
 

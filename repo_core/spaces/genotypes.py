@@ -36,7 +36,7 @@ class Cell(NamedTuple):
 
 
 class GenotypeSpace(Space):
-    """In the graph the cells lie side by side between `input` and `output`."""
+    """A space of genotypes. In the graph, the cells lie side by side from input to output."""
 
     n_inputs = 2
     zeros = (ZERO,)
@@ -248,7 +248,7 @@ class GenotypeSpace(Space):
         return end
 
     def _members(self, pruned: Graphs) -> Array:
-        """[cell, graph, vertex]"""
+        """Which vertices belong to which cell, indexed by cell, graph and vertex."""
         starts = ([self.code[end] for end in _ends(name)] for name in self.cell_names)
         return np.array([reachable(pruned, np.isin(pruned.operations, each)) for each in starts])
 
@@ -289,6 +289,6 @@ def _width(n_nodes: Sequence[int]) -> int:
 
 
 def _completed(cell: Cell) -> Cell:
-    """Pruning may have left no node or no output, but a genotype needs both."""
+    """Add a node or an output if pruning left none, since a genotype needs both."""
     edges = cell.edges if cell.edges and cell.concat else [*cell.edges, (ZERO, 0), (ZERO, 1)]
     return Cell(edges, cell.concat or [len(edges) // 2 + 1])

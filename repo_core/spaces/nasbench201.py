@@ -37,7 +37,7 @@ class NasBench201(EdgeSpace):
         return _SKELETON_PARAMETERS + _EDGE_PARAMETERS[genes.reshape(-1, len(EDGES))].sum(axis=1)
 
     def costs(self, canonical: Graphs) -> Array:
-        """Parameters. FLOPs are all but proportional to them."""
+        """Count parameters only, since FLOPs are almost proportional to them."""
         by_code = np.append([0] * len(SHARED_OPERATIONS), _EDGE_PARAMETERS[SKIP + 1 :])
         return _SKELETON_PARAMETERS + by_code[canonical.operations].sum(axis=1, keepdims=True)
 
@@ -55,7 +55,7 @@ def spell_genes(genes: Iterable[int]) -> str:
 
 @cache
 def _official_indexes() -> dict[str, int]:
-    """The authors numbered their cells by shuffling them with this seed."""
+    """Each cell's official index. The authors numbered them by a shuffle with a fixed seed."""
     spellings = [
         template(N_NODES).format(*names) for names in product(OPERATIONS, repeat=len(EDGES))
     ]

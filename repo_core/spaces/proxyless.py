@@ -47,7 +47,7 @@ class Proxyless(ChainSpace):
 
 
 def _convolution(inputs: int, outputs: int, side: int) -> Array:
-    """With its batch normalisation. `inputs` counts the values that one output reads."""
+    """The costs of a convolution with batch normalisation. One output reads `inputs` values."""
     return np.array([(inputs + 2) * outputs, inputs * outputs * side * side])
 
 

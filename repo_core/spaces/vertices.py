@@ -26,7 +26,7 @@ from nasrepo.repo_core.spaces.edits import Edits
 from nasrepo.repo_core.spaces.genes import MAX_ENUMERATED, another
 
 _SPREADSHEET_DIGITS = 15
-_MOST_ENUMERATED_VERTICES = 7
+_MAX_ENUMERATED_VERTICES = 7
 _ALWAYS_PADDED_TO = 32
 _FIRST = len(SHARED_OPERATIONS)
 
@@ -99,7 +99,7 @@ class VertexSpace(Space):
         return f"{''.join(map(str, matrix.flat))}:{','.join(map(str, diagram.vertices))}"
 
     def shuffled(self, rng: np.random.Generator, batch_size: int) -> Iterator[list[str]]:
-        if self.max_vertices <= _MOST_ENUMERATED_VERTICES:
+        if self.max_vertices <= _MAX_ENUMERATED_VERTICES:
             matrices = _live_matrices(self.max_vertices, self.max_edges)
             labellings = np.array([len(self._computing) ** (size - 2) for _, size in matrices])
             if labellings.sum() <= MAX_ENUMERATED:
@@ -125,7 +125,7 @@ class VertexSpace(Space):
         return self._spell_genes(*children)
 
     def neighbours(self, spelling: str, count: int, rng: np.random.Generator) -> list[str]:
-        """`mutate` makes two changes at once and adds no vertex, so it passes many by."""
+        """Make single edits. `mutate` makes two at once and never adds a vertex."""
         graph = compacted(self.parse([spelling]).graphs)
         matrix, operations = graph.adjacency[0], (graph.operations[0, 1:-1] - _FIRST).tolist()
         edits = Edits(matrix, operations, len(self._computing), self.max_vertices)

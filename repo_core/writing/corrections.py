@@ -92,9 +92,9 @@ def replaced_by(session: Session, name: str, sources: Sources) -> list[Any]:
 def _versions(
     session: Session, imports: Sequence[Any], sources: Sources, is_repeat: bool
 ) -> set[int]:
-    """Those that plainly hold the same results as the sources; none, if that is not plain.
+    """The imports that clearly hold the same results as the sources; none, if that is unclear.
 
-    A command that `is_repeat` has already replaced whatever only resembles them.
+    With `is_repeat`, the command has run before, and has replaced those that only resemble them.
     """
     schema = {"import_id": pl.Int64} | dict.fromkeys((*_RUN[:2], "task", _RUN[2]), pl.String)
     old = session.frame(_RUNS_OF_IMPORTS.format(id_list(row.id for row in imports)), schema)
@@ -127,7 +127,11 @@ def _versions(
 
 
 def _with_same_metrics(session: Session, imports: Sequence[Any], sources: Sources) -> set[int]:
-    """A network's sizes stand beside all kinds of results, so they count only on their own."""
+    """The imports that share a metric with the sources.
+
+    Sizes such as `params` come with all kinds of results, so they count only for an import that has
+    no other metric.
+    """
     metrics: dict[int, set[str]] = {row.id: set() for row in imports}
     for number, name in session.execute(_METRICS.format(id_list(metrics))):
         metrics[number].add(name)
@@ -202,7 +206,7 @@ def refuse_dropped_rows(
 
 
 def _reads_same_rows(stored: Any, origin: Provenance) -> bool:
-    """One file may also be imported in parts: by its sheets, rows or columns."""
+    """Whether both imports read the same part of a file: its sheet, rows and columns."""
     old, new = json.loads(stored.mapping), json.loads(json.dumps(origin.mapping))
     if stored.sha256 != origin.sha256:
         return all(old.get(name) == new.get(name) for name in ("sheet", "only"))

@@ -1,4 +1,4 @@
-"""Imports as a whole: all or nothing, never twice, and replaceable."""
+"""Storing whole imports: in one transaction, never twice, and in place of those they replace."""
 
 import json
 from collections.abc import Collection, Mapping, Sequence
@@ -141,7 +141,7 @@ def cover(session: Session, units: Mapping[tuple[int, int, int], str | None]) ->
 
 
 def _standing(session: Session, origin: Provenance) -> Any:
-    """This very import's row, if it is stored whole and not retracted."""
+    """The row of this same import, if it is stored whole and not retracted."""
     query = """SELECT i.id, i.lab_id, i.n_rows, i.is_pulled
                FROM nr_import i JOIN nr_lab l ON l.id = i.lab_id
                WHERE i.digest = :digest AND l.name = :lab AND NOT i.is_partial

@@ -157,7 +157,7 @@ def merge_rows(
 
 
 def make_known(session: Session, kind: str, ids: Mapping[int, int]) -> None:
-    """Say which stored protocol or metric each staged number stands for."""
+    """Record which stored protocol or metric each staged number stands for."""
     session.execute(f"DELETE FROM known_{kind}")
     session.append(f"known_{kind}", pl.DataFrame({"number": list(ids), "id": list(ids.values())}))
     session.analyze(f"known_{kind}")

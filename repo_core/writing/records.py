@@ -22,7 +22,7 @@ _DIGEST_LENGTH = 16
 
 @dataclass(frozen=True)
 class Provenance:
-    """An import is its file, lab and mapping."""
+    """What identifies an import: its file, its lab, and how its columns were read."""
 
     source: str
     sha256: str

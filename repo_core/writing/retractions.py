@@ -74,7 +74,7 @@ def retract(database: Database, names: Sequence[str], reason: str, undo: bool) -
 
 
 def hide(session: Session, targets: Sequence[Target], reason: str) -> list[Target]:
-    """Returns those that stood until now."""
+    """Retract the targets, and return those that were not retracted already."""
     retracted = {target for target, _ in _standing(session, targets)}
     hidden = [target for target in targets if target not in retracted]
     for target in hidden:
@@ -83,7 +83,10 @@ def hide(session: Session, targets: Sequence[Target], reason: str) -> list[Targe
 
 
 def restore(session: Session, targets: Sequence[Target], reason: str) -> list[Target]:
-    """Returns those that were retracted until now. Several repositories may each have done so."""
+    """Undo every retraction of the targets, and return those that had one.
+
+    A target has several if several repositories each retracted it.
+    """
     standing = _standing(session, targets)
     for target, number in standing:
         _record(session, target, reason, undoes_id=number)
@@ -93,7 +96,10 @@ def restore(session: Session, targets: Sequence[Target], reason: str) -> list[Ta
 def still_supplying(
     session: Session, retracted: Sequence[int], successors: Sequence[int] = ()
 ) -> list[str]:
-    """The other imports that keep values of retracted ones, which no successor has, in view."""
+    """Name the other imports that still supply values which the retracted ones had.
+
+    Values that one of the `successors` supplies too do not count.
+    """
     query = _STILL_SUPPLIED.format(id_list(retracted), id_list(successors or [0]))
     return [f"import {digest} ({source})" for digest, source in session.execute(query)]
 
@@ -113,7 +119,7 @@ def note_datasets(session: Session) -> None:
 
 
 def _standing(session: Session, targets: Sequence[Target]) -> list[tuple[Target, int]]:
-    """Each retraction that stands against one of them, with its id."""
+    """Each retraction of a target that has not been undone, with its id."""
     found = []
     for kind in {target.kind for target in targets}:
         by_id = {target.id: target for target in targets if target.kind == kind}

@@ -24,7 +24,7 @@ VALUE = {
 
 _BATCH = r"^([^@]*@)"
 _BY_PLACE = rf"^([^@]*@)?(#\d+|mean)(\.\d+)?({FAILED})?$"
-_MOST_IN_PAIRS = 12
+_MAX_IN_PAIRS = 12
 
 
 def match(new: pl.DataFrame, stored: pl.DataFrame) -> pl.DataFrame:
@@ -54,7 +54,7 @@ def match(new: pl.DataFrame, stored: pl.DataFrame) -> pl.DataFrame:
 
 
 def _described(values: pl.DataFrame) -> pl.DataFrame:
-    """Only runs of one `group` can be the same. Those that a UUID names are left out."""
+    """Add `is_seeded`, and a `group` within which runs can match. Drop runs named by a UUID."""
     name = pl.col("replicate")
     kind = (name.str.extract(_BATCH), name.str.ends_with(FAILED).alias("failed"), "is_mean")
     return values.with_columns(
@@ -68,7 +68,7 @@ def _agreeing(new: pl.DataFrame, stored: pl.DataFrame) -> pl.DataFrame:
     stored = stored.rename({"run": "id", "replicate": "stored_as", "is_seeded": "was_seeded"})
     sizes = pl.concat([new["group"], stored["group"]]).value_counts()
     is_crowded = pl.col("group").is_in(
-        sizes.filter(pl.col("count") > _MOST_IN_PAIRS)["group"].implode()
+        sizes.filter(pl.col("count") > _MAX_IN_PAIRS)["group"].implode()
     )
     ours = new.filter(~is_crowded).unique("run")["group", "run"]
     theirs = stored.filter(~is_crowded).unique("id")["group", "id"]
@@ -108,7 +108,10 @@ def _agreeing(new: pl.DataFrame, stored: pl.DataFrame) -> pl.DataFrame:
 
 
 def _meeting(ours: pl.DataFrame, theirs: pl.DataFrame, alike: list[str]) -> pl.DataFrame:
-    """Pairs of a `run` and an `id` that are alike: each with each, or if they are many, in turn."""
+    """Pair each new `run` with the stored `id`s that equal it in the columns `alike`.
+
+    In a large group, later runs are paired only by position, to avoid a quadratic cost.
+    """
     ours, theirs = (
         side.select(*alike, number)
         .unique()
@@ -116,15 +119,18 @@ def _meeting(ours: pl.DataFrame, theirs: pl.DataFrame, alike: list[str]) -> pl.D
         .with_columns(turn=pl.int_range(pl.len()).over(alike))
         for side, number in ((ours, "run"), (theirs, "id"))
     )
-    early = pl.col("turn") < _MOST_IN_PAIRS
+    early = pl.col("turn") < _MAX_IN_PAIRS
     each = ours.filter(early).join(theirs.filter(early), on=alike)
     in_turn = ours.filter(~early).join(theirs, on=[*alike, "turn"])
     return pl.concat([each["run", "id"], in_turn["run", "id"]])
 
 
 def _credible(pairs: pl.DataFrame, runs: pl.DataFrame, stored: pl.DataFrame) -> pl.DataFrame:
-    """Rounded figures also agree by chance. So runs with and without seeds are the same only if
-    at least half of those that an import could share with the table agree."""
+    """Drop the pairs of a seeded and an unseeded run that may agree only by chance.
+
+    Rounded values often do. So such pairs are kept only if at least half of the runs that an import
+    could share with the table agree.
+    """
     ours = runs.group_by("group", "is_seeded").len("ours")
     theirs = stored.group_by("group", "import_id", ~pl.col("is_seeded")).agg(
         theirs=pl.n_unique("run")
@@ -143,7 +149,7 @@ def _credible(pairs: pl.DataFrame, runs: pl.DataFrame, stored: pl.DataFrame) -> 
 
 
 def _one_to_one(pairs: pl.DataFrame) -> pl.DataFrame:
-    """The closest pairs first, and of equally close ones those that keep their names."""
+    """Keep one pair for each run: the closest, and among equals the one that keeps its name."""
     pairs = pairs.sort("gap", pl.col("replicate") != pl.col("stored_as"), "run", "id")
     matched: set[int] = set()
     taken: set[int] = set()
@@ -157,7 +163,7 @@ def _one_to_one(pairs: pl.DataFrame) -> pl.DataFrame:
 
 
 def _displaced(runs: pl.DataFrame, pairs: pl.DataFrame) -> pl.DataFrame:
-    """A run whose name another row has taken gets one that such a row has given up."""
+    """Rename the new runs whose name another row has taken, using names that became free."""
     name = ["group", "replicate"]
     taken = pairs.select("group", replicate="stored_as")
     displaced = runs.join(pairs, on="run", how="anti").join(taken, on=name, how="semi")

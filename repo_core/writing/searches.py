@@ -136,7 +136,7 @@ class Searches:
             return _steps(session, search)
 
     def pending_keys(self, search: Search) -> set[str]:
-        """What any search under the same protocol is waiting for."""
+        """The keys that any search under the same protocol is waiting for."""
         with self._database.read() as session:
             return set(session.execute(_PENDING_UNDER_THE_PROTOCOL, id=search.id).scalars())
 
@@ -177,7 +177,7 @@ class Searches:
         claim: tuple[str | None, float | None],
         is_dead: Callable[[str], bool],
     ) -> pl.DataFrame:
-        """Close what has been answered, and take over what has expired or lost its worker."""
+        """Close answered steps, and take over those that have expired or lost their worker."""
         with self._database.write() as session:
             _require_own(session, search)
             _settle(session, search)
@@ -196,7 +196,7 @@ class Searches:
         claim: tuple[str | None, float | None],
         budget: int | None,
     ) -> tuple[pl.DataFrame, bool]:
-        """Make pending those offers that nobody else has come to. Also say if budget is left."""
+        """Store as pending the offers that nobody else has taken, and say if budget is left."""
         with self._database.write() as session:
             steps = _steps(session, search)
             taken = {
@@ -281,7 +281,7 @@ def _settle(session: Session, search: Search, keys: Sequence[str] | None = None)
 
 
 def _require_own(session: Session, search: Search) -> None:
-    """A server would pass over the changes to another lab's search without a word."""
+    """Refuse to change another lab's search, since a server would silently ignore that."""
     if not session.execute("SELECT 1 FROM nr_own_search WHERE id = :id", id=search.id).first():
         raise NotAllowedError(
             f"The search {quote(search.name)} is another lab's. Only that lab or a curator can "
@@ -290,7 +290,7 @@ def _require_own(session: Session, search: Search) -> None:
 
 
 def _update(session: Session, search: Search, steps: Any, **values: Any) -> None:
-    """Change those of the steps that have no result."""
+    """Set columns of these steps, except for steps that already have a result."""
     change = ", ".join(f"{name} = :{name}" for name in values)
     session.execute(
         f"UPDATE nr_proposal SET {change} "

@@ -75,7 +75,7 @@ def test_the_networks_gradients():
 
 def test_networks_join_and_use_the_rows_beyond_the_process(monkeypatch):
     monkeypatch.setattr(ensemble, "LABELS_FOR_NETWORKS", 200)
-    monkeypatch.setattr(ensemble, "_MOST_POINTS", 150)
+    monkeypatch.setattr(ensemble, "_MAX_POINTS", 150)
     monkeypatch.setattr(graph_network, "_EPOCHS", 20)
     space, (unseen, truth) = SPACES["nasbench101"], problem("nasbench101", 300, seed=1)
     model = ensemble.Auto().fit(Training(space, *problem("nasbench101", 500), 0), silent)

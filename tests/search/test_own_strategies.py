@@ -46,7 +46,7 @@ def test_twins_mistakes_and_networks_over_a_limit_cost_no_query(lite):
 
 
 def test_a_strategy_that_repeats_itself_cannot_hang_a_search(lite, caplog, monkeypatch):
-    monkeypatch.setattr(strategy_registry, "_MOST_UNUSABLE", 20)
+    monkeypatch.setattr(strategy_registry, "_MAX_UNUSABLE", 20)
     lite.create_search("s", strategy=lambda situation, rng: repeat(A), **WHERE)
     assert lite.ask("s", 3)["key"].n_unique() == 3
     assert "so random ones follow" in caplog.text

@@ -8,7 +8,7 @@ from scipy.stats import ttest_rel
 
 from nasrepo import NasrepoError
 from nasrepo.predictors.ranking_metrics import ranking_metrics
-from nasrepo.predictors.splits import Plan, Pool
+from nasrepo.predictors.splits import NumberedRows, Splitter
 from tests.support.samples import synthetic_results
 
 
@@ -34,8 +34,8 @@ def test_metrics_by_hand():
 
 @pytest.mark.parametrize("holdout", ["twin-free", "rest", "all"])
 def test_holdouts(holdout):
-    pool = Pool(np.arange(100), np.arange(100) // 4)
-    splits = list(Plan(pool, pool, holdout, None, 0).random(10, 3))
+    pool = NumberedRows(np.arange(100), np.arange(100) // 4)
+    splits = list(Splitter(pool, pool, holdout, None, 0).random(10, 3))
     assert len({tuple(split.train) for split in splits}) == 3
     for split in splits:
         twins = {row for row in range(100) if row // 4 in split.train // 4}

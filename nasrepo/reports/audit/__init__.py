@@ -1,4 +1,4 @@
-"""What a curator would want to know about the stored results."""
+"""The audit: checks for stored results that are probably wrong."""
 
 from collections.abc import Iterator, Sequence
 
@@ -79,7 +79,7 @@ def gravest_first(findings: Sequence[Finding]) -> list[Finding]:
 
 
 def summary(findings: Sequence[Finding]) -> pl.DataFrame:
-    """A row a finding."""
+    """A row for each finding."""
     rows = [
         (*_names(each), each.count, each.out_of, each.offset, each.spearman, each.message)
         for each in findings

@@ -39,7 +39,7 @@ class Pair:
         return spearman(self.rows["value"], self.rows["expected"])
 
     def spearman_range(self) -> tuple[float, float]:
-        """What it may be, given how few rows there are."""
+        """An approximate 95% confidence interval of the Spearman correlation."""
         if self.spearman is None or len(self.rows) < _ENOUGH:
             return -1, 1
         centre = atanh(np.clip(self.spearman, -0.999, 0.999))
@@ -48,7 +48,7 @@ class Pair:
 
 
 def spearman(first: pl.Series, second: pl.Series) -> float | None:
-    """None for fewer than three rows, or for constant ones."""
+    """Spearman's rho, or None for fewer than three rows or for constant ones."""
     found = pl.select(pl.corr(pl.lit(first), pl.lit(second), method="spearman")).item()
     return found if len(first) > 2 and found is not None and isfinite(found) else None
 
@@ -61,7 +61,10 @@ def paired(series: Series, other: Series, per: str) -> Pair:
 
 
 def pairs(everything: Sequence[Series]) -> Iterator[Pair]:
-    """Compared per spelling, unless most of what they share is shared only through twins."""
+    """Pair the series that measure the same thing.
+
+    They are matched by spelling, unless matching by architecture gives over twice as many rows.
+    """
     for other, series in combinations(everything, 2):
         if (series.stored, series.task, series.metric) == (other.stored, other.task, other.metric):
             pair = paired(series, other, "spelling")
@@ -108,7 +111,7 @@ def _ranks(pair: Pair) -> str:
 
 
 def _is_shifted(pair: Pair) -> bool:
-    """Medians, so that a few diverged runs decide nothing."""
+    """Whether one series lies above the other. It uses medians, to ignore diverged runs."""
     gaps = (pair.rows["value"] - pair.rows["expected"]).to_numpy()
     shift = abs(np.median(gaps))
     noise = 1.4826 * np.median(abs(gaps - np.median(gaps)))

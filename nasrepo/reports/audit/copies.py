@@ -20,7 +20,7 @@ _MAX_RUNS = 5
 
 @dataclass(frozen=True)
 class _Column:
-    """A value a spelling, in the order of their ids."""
+    """One value for each spelling, in the order of the spellings' ids."""
 
     spellings: Array
     values: Array

@@ -18,7 +18,7 @@ _SAME_ORDER = 0.9
 
 
 def check(series: Series) -> Iterator[Finding]:
-    """A protocol may build another network than the standard one, so first find out which."""
+    """Find wrong parameter counts, after working out which size of network the protocol builds."""
     if series.metric.name != "params":
         return
     rows = series.runs.with_columns(expected=series.stored.parameters(series.runs))
@@ -56,7 +56,7 @@ def check(series: Series) -> Iterator[Finding]:
 
 
 def _rules(stated: Array, computed: Array) -> Iterator[tuple[str, Array]]:
-    """The simplest first: the standard network, another classifier, another depth or width."""
+    """Ways to predict the counts: the standard network, another classifier, depth or width."""
     yield "the computed count", computed
     if len(stated) < _ENOUGH:
         return

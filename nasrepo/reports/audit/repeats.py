@@ -96,7 +96,7 @@ def _unlikely_copies(runs: pl.DataFrame, figures: dict[str, Series]) -> list[pl.
 
 
 def _chance_of_agreeing(runs: pl.DataFrame, name: str, series: Series) -> float:
-    """That two honest runs of a spelling have one value in the column `name`."""
+    """The chance that two independent runs of a spelling are equal in the column `name`."""
     values = runs[name].to_numpy()
     differences = runs.select(pl.col(name).diff().over("spelling_id").abs())[name].to_numpy()
     differences = differences[differences > 0]
@@ -107,7 +107,7 @@ def _chance_of_agreeing(runs: pl.DataFrame, name: str, series: Series) -> float:
 
 
 def _resolution(series: Series) -> float:
-    """The step between possible values. However it is written, an accuracy counts images."""
+    """The step between possible values. For an accuracy, that is one test image."""
     rows = series.values.filter(~pl.col("is_mean"))
     values = rows["value"].head(100 * _VALUES_TRIED).unique(maintain_order=True)[:_VALUES_TRIED]
     rounding = np.median(rows["tolerance"].to_numpy())

@@ -1,4 +1,4 @@
-"""Runs and twins that stray further than seeds do."""
+"""Runs and twins that differ from each other far more than seeds usually do."""
 
 from collections.abc import Iterator
 
@@ -13,8 +13,8 @@ from nasrepo.reports.number_text import difference, figure
 
 _STRAY_RUN, _STRAY_TWIN = 8, 6
 """Standard deviations. Seed noise has long tails."""
-_LEAST_GROUPS, _GROUPS_A_BAND, _MOST_BANDS = 5, 30, 20
-_LEAST_FOR_RECORDS, _RECORDS = 50, 3
+_MIN_GROUPS, _GROUPS_PER_BAND, _MAX_BANDS = 5, 30, 20
+_MIN_FOR_RECORDS, _RECORDS = 50, 3
 
 
 def check(series: Series) -> Iterator[Finding]:
@@ -75,16 +75,16 @@ class _Noise:
             .filter(pl.col("deviation") > 0)
             .sort("level", "deviation")
         )
-        if len(groups) < _LEAST_GROUPS:
+        if len(groups) < _MIN_GROUPS:
             return None
-        n_bands = int(np.clip(len(groups) // _GROUPS_A_BAND, 1, _MOST_BANDS))
+        n_bands = int(np.clip(len(groups) // _GROUPS_PER_BAND, 1, _MAX_BANDS))
         bands = np.array_split(groups["level", "deviation"].to_numpy(), n_bands)
         levels, deviations = np.array([np.median(band, axis=0) for band in bands]).T
         rounding = np.median((rows if source is None else source)["tolerance"].to_numpy())
         return _Noise(levels, np.maximum(deviations, rounding))
 
     def strays(self, rows: pl.DataFrame, group: str, limit: float) -> pl.DataFrame:
-        """The rows, each a mean of `runs`, that are beyond the limit from their group's median."""
+        """The rows that are over `limit` usual deviations from their group's median."""
         rows = rows.with_columns(expected=pl.median("value").over(group))
         usual = np.interp(rows["expected"], self.levels, self.deviations) / rows["runs"].sqrt()
         return rows.filter((rows["value"] - rows["expected"]).abs() > limit * usual)
@@ -100,14 +100,14 @@ def _extent(series: Series, strays: pl.DataFrame, noise: _Noise, usual: str) -> 
 
 
 def _records(series: Series, runs: pl.DataFrame) -> Iterator[Finding]:
-    """A slip of the pen that makes a run the best would head every leaderboard."""
-    if len(runs) < _LEAST_FOR_RECORDS:
+    """Find runs that are far better than all others, as a typing error would make them."""
+    if len(runs) < _MIN_FOR_RECORDS:
         return
     runs = runs.sort("value", descending=series.metric.higher_is_better)
     values = runs["value"].to_numpy()
     middle_half = np.ptp(np.quantile(values, [0.25, 0.75]))
     for ahead in range(_RECORDS, 0, -1):
-        best_tenth = abs(values[ahead] - values[max(len(values) // 10, _LEAST_FOR_RECORDS // 2)])
+        best_tenth = abs(values[ahead] - values[max(len(values) // 10, _MIN_FOR_RECORDS // 2)])
         if abs(values[ahead - 1] - values[ahead]) > max(1.5 * best_tenth, middle_half) > 0:
             best, following = (figure(values[at], series.metric) for at in (0, ahead))
             text = f"{best} is far better than the rest, which begin at {following}."

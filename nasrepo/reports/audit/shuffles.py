@@ -13,7 +13,7 @@ from nasrepo.repo_core.queries.survey import Series
 from nasrepo.reports.audit.agreement import Pair
 from nasrepo.reports.audit.findings import FAULT, WARNING, Finding, about, named
 
-_LEAST_ALONE, _LEAST_PAIRED, _MOST_ROWS = 200, 30, 20_000
+_MIN_ALONE, _MIN_PAIRED, _MAX_ROWS = 200, 30, 20_000
 _BY_CHANCE = 0.001
 _NOISE_ALONE = 0.005
 """Accuracies whose middle half lies this close together may differ by their seeds alone."""
@@ -24,7 +24,7 @@ def check(series: Series) -> Iterator[Finding]:
     rows = series.spellings
     low, high = np.quantile(rows["value"].to_numpy(), [0.25, 0.75])
     least_spread = _NOISE_ALONE if series.metric.unit == FRACTION else 0
-    if len(rows) >= _LEAST_ALONE and high - low > least_spread:
+    if len(rows) >= _MIN_ALONE and high - low > least_spread:
         share, chance = _explained(series, rows, "value")
         if chance > _BY_CHANCE and share < 0.05:
             text = (
@@ -35,9 +35,13 @@ def check(series: Series) -> Iterator[Finding]:
 
 
 def check_pair(pair: Pair) -> Iterator[Finding]:
-    """Two labs that retrain only the best networks correlate weakly too, but neither follows."""
+    """Find values that are unrelated both to another lab's and to the networks' structure.
+
+    Two labs that retrain only the best networks correlate weakly too. But then neither lab's values
+    follow the structure, whereas here the other's do.
+    """
     low, high = pair.spearman_range()
-    if len(pair.rows) < _LEAST_PAIRED or low > 0.2 or high < -0.2:
+    if len(pair.rows) < _MIN_PAIRED or low > 0.2 or high < -0.2:
         return
     flipped = pair.rows.select("spelling_id", value="expected", expected="value")
     for series, other, rows in (
@@ -60,7 +64,7 @@ def _explained(series: Series, rows: pl.DataFrame, column: str) -> tuple[float, 
     """The adjusted R² of a linear fit to the ranks, and the F test's p-value."""
     from scipy.special import fdtrc
 
-    rows = rows.gather_every(-(-len(rows) // _MOST_ROWS))
+    rows = rows.gather_every(-(-len(rows) // _MAX_ROWS))
     shape = series.stored.at(rows)["n_edges", "depth", "shortest_path"].to_numpy()
     counts = series.stored.operation_counts(rows).to_numpy()
     features = np.column_stack([shape, counts, np.ones(len(rows))]).astype(np.float64)

@@ -15,7 +15,7 @@ from nasrepo.reports.number_text import figure
 SLIP = 300
 """Units lie a thousandfold apart; networks of other sizes, and other devices, far less."""
 _MINUTES_SLIP = 40
-_LEAST_COUNT = 1000
+_MIN_COUNT = 1000
 _ADVICE = "Import the file again with --unit and --replaces."
 
 
@@ -25,7 +25,7 @@ def is_off(times: float) -> pl.Expr:
 
 
 def check(series: Series) -> Iterator[Finding]:
-    """What shows in a series alone."""
+    """Find signs of a wrong unit in one series."""
     runs, value = series.runs, pl.col("value")
     if series.metric.unit == FRACTION:
         guess = chance(series.task) or 0
@@ -42,7 +42,7 @@ def check(series: Series) -> Iterator[Finding]:
         rows = rows.with_columns(expected=value.quantile(0.5)).filter(is_off(SLIP))
         cause = f"{_times(rows)} the median"
         if series.metric.name in ("params", "flops") and rows.is_empty():
-            rows = runs.filter((value > 0) & (value < _LEAST_COUNT))
+            rows = runs.filter((value > 0) & (value < _MIN_COUNT))
             cause = "too small for a count, and may be millions"
     else:
         return
@@ -53,7 +53,7 @@ def check(series: Series) -> Iterator[Finding]:
 
 
 def check_pair(pair: Pair) -> Iterator[Finding]:
-    """What shows only beside another lab's or protocol's values."""
+    """Find signs of a wrong unit by comparison with another lab's or protocol's values."""
     series, other, rows = pair.series, pair.other, pair.rows
     ours, theirs = (np.median(rows[name].to_numpy()) for name in ("value", "expected"))
     if series.metric.unit == FRACTION:

@@ -22,7 +22,7 @@ STRATEGIES: dict[str, Strategy] = {
 def proposals(
     strategy: Strategy, situation: Situation, rng: np.random.Generator
 ) -> Iterator[Proposal]:
-    """The strategy's, and after them random ones, until nothing is left. None comes twice."""
+    """The strategy's proposals, then random ones until the pool is empty. None comes twice."""
     seen: set[str] = set()
     at_random = (Proposal(*row) for row in situation.pool.shuffled(situation.taken, rng))
     for proposal in chain(strategy.propose(situation, rng), at_random):

@@ -1,4 +1,4 @@
-"""Random search and regularised evolution. Given a model, each lets it pick among their draws."""
+"""Random search and regularised evolution. Given a model, each proposes its best-scored draw."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""Bayesian optimisation over `auto`: the highest expected gain, in value or in hypervolume."""
+"""Bayesian optimisation with the model `auto`, by expected improvement in value or hypervolume."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -15,7 +15,7 @@ from nasrepo.search.pareto import Rays, merit
 from nasrepo.search.strategies.base import Proposal, Situation, Strategy, can_fit, ranked
 
 _FIRST_LABELS = 6
-_MOST_LABELS = LABELS_FOR_NETWORKS - 1
+_MAX_LABELS = LABELS_FOR_NETWORKS - 1
 """With more, `auto` would also train its graph networks, which is too slow for every proposal."""
 _RANDOM, _PARENTS, _CHILDREN, _CLIMBS = 600, 12, 40, 2
 _SHORTLIST = 256
@@ -42,7 +42,7 @@ class Bayesian(Strategy):
 
 
 class _Surrogate:
-    """One objective: a score and its deviation for any architecture."""
+    """The surrogate model of one objective, which gives scores and their deviations."""
 
     def __init__(
         self, situation: Situation, at: int, known: Architectures, rng: np.random.Generator
@@ -59,7 +59,7 @@ class _Surrogate:
             self._model_scale = np.sort(self._model.predict(known.candidates)[present])
 
     def forecast(self, cells: Architectures) -> tuple[Array, Array, Array]:
-        """Scores, deviations, and the labels that cost no query (or NaN)."""
+        """Scores, deviations, and the true values where they need no evaluation (else NaN)."""
         scores, deviations = self.process.forecast(cells.candidates)
         if self._model is not None:
             scores = _rescaled(
@@ -74,7 +74,7 @@ class _Surrogate:
 
 
 class _Acquisition:
-    """What each architecture may add to what is known."""
+    """The acquisition function: how much each architecture is expected to improve the results."""
 
     def __init__(self, situation: Situation, rng: np.random.Generator) -> None:
         self._space = situation.pool.space
@@ -88,11 +88,11 @@ class _Acquisition:
         self._normal = np.column_stack([rng.permutation(quantiles) for _ in useful])
 
     def gains(self, cells: Architectures) -> Array:
-        """Roughly, for a first sifting: with several objectives, from one hopeful sample."""
+        """A quick estimate for shortlisting; with several objectives, from a single sample."""
         return self._gains(self._forecast(cells), np.full((1, 1), _OPTIMISTIC_DEVIATIONS))
 
     def choose_batch(self, pending: list[str], cells: Architectures) -> Iterator[Proposal]:
-        """Each choice is taken to come out as expected, which makes its like less promising."""
+        """Choose one by one, assuming that each turns out as predicted (kriging believer)."""
         count = len(cells)
         cells = identify(self._space, pending) + cells
         scores, deviations, free = forecast = self._forecast(cells)
@@ -114,7 +114,7 @@ class _Acquisition:
             self._reached = np.maximum(self._reached, reach)
 
     def _forecast(self, cells: Architectures) -> Array:
-        """[kind, architecture, objective]"""
+        """The three arrays of each surrogate's `forecast`, with a last axis for the objective."""
         return np.stack([surrogate.forecast(cells) for surrogate in self._surrogates], axis=-1)
 
     def _labels(self, scores: Array, free: Array) -> Array:
@@ -140,7 +140,7 @@ class _Acquisition:
 def _shortlist(
     situation: Situation, acquisition: _Acquisition, taken: set[str], rng: np.random.Generator
 ) -> Architectures:
-    """The most promising of a small pool; in a large one, what climbing from good starts finds."""
+    """The most promising architectures: of all in a small pool, or else found by hill climbing."""
     pool = situation.pool
     if pool.whole is not None:
         cells = pool.whole[[at for at, key in enumerate(pool.whole.keys) if key not in taken]]
@@ -156,7 +156,7 @@ def _shortlist(
 
 
 def _guided(situation: Situation, guide: Predictor, rng: np.random.Generator) -> Iterator[Proposal]:
-    """The first labels: each the guide's favourite of its own draw, so that they differ."""
+    """The first proposals. Each is the guide's best of a separate draw, so that they differ."""
     while len(cells := situation.pool.draw(_RANDOM, situation.taken, rng)) == _RANDOM:
         yield next(ranked(cells, guide.predict(cells.candidates)))
     if len(cells):
@@ -164,8 +164,8 @@ def _guided(situation: Situation, guide: Predictor, rng: np.random.Generator) ->
 
 
 def _subsampled(situation: Situation, rng: np.random.Generator) -> Situation:
-    """Of very many labels, the best and as many others, which keeps a proposal quick."""
-    half = _MOST_LABELS // 2
+    """Keep only the best labels and as many random others, if there are too many to fit quickly."""
+    half = _MAX_LABELS // 2
     if len(situation.known) <= 2 * half:
         return situation
     best, others = np.split(np.argsort(-merit(situation.labels)), [half])
@@ -175,7 +175,7 @@ def _subsampled(situation: Situation, rng: np.random.Generator) -> Situation:
 
 
 def _rescaled(values: Array, scale: Array, onto: Array) -> Array:
-    """From one sorted list's scale to another's, and on in a straight line beyond the top."""
+    """Map values from the sorted `scale` to the sorted `onto`, linearly beyond their top."""
     start = len(scale) * 2 // 3 - 1
     slope = (onto[-1] - onto[start]) / ((scale[-1] - scale[start]) or 1)
     return np.interp(values, scale, onto) + slope * (values - scale[-1]).clip(0)

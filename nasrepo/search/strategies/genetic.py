@@ -1,4 +1,4 @@
-"""Two genetic algorithms over any space. They differ in who survives."""
+"""GIAug's genetic algorithm and NSGA-II, over any space. They differ in their selection."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -29,7 +29,7 @@ def _evolve(
     rng: np.random.Generator,
     progress: Progress,
 ) -> list[str]:
-    """The last generation, fittest first."""
+    """Evolve a population, and return its last generation, fittest first."""
     everyone = dict(zip(founders, fitness(founders), strict=True))
     for generation in range(generations + 1):
         progress("Evolving", generation, generations)
@@ -47,7 +47,7 @@ def _evolve(
 
 
 def _tournament_winners(size: int, rng: np.random.Generator) -> Array:
-    """Of binary tournaments in a list that has the fittest first."""
+    """The winners of binary tournaments, as positions in a list that has the fittest first."""
     return rng.integers(size, size=(2, POPULATION)).min(axis=0)
 
 
@@ -61,6 +61,7 @@ def _elite_and_tournament_winners(points: Array, rng: np.random.Generator) -> Ar
 
 
 def _sort_by_front_and_crowding(points: Array, rng: np.random.Generator) -> Array:
+    """NSGA-II's selection: by non-dominated front, then by crowding distance."""
     points = np.nan_to_num(points, neginf=-1e30)
     at_least = np.asarray((points[:, None] >= points[None]).all(axis=2))
     beats, left = at_least & ~at_least.T, np.arange(len(points))
@@ -87,7 +88,7 @@ def _vary(
     parents: list[str],
     *mates: list[str],
 ) -> list[str]:
-    """Apply an operator to some parents. Where it keeps breaking the limits, the parent stays."""
+    """Apply an operator to a share of the parents. If it gives no valid child, the parent stays."""
     children = list(parents)
     pending = np.flatnonzero(rng.random(len(parents)) < rate).tolist()
     for _ in range(_RETRIES):

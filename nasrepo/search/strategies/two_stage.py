@@ -50,7 +50,7 @@ class _TwoStage(Strategy):
         raise NotImplementedError
 
     def _random_labels(self, situation: Situation) -> int:
-        """How many more it wants before it fits."""
+        """How many more random architectures it wants evaluated before it fits its model."""
         drawn = len(situation.known) + len(situation.pending)
         if situation.fitted:
             return 0
@@ -85,7 +85,7 @@ class PinatSearch(_TwoStage):
 
 
 def _models(situation: Situation, default: str, rng: np.random.Generator) -> list[Predictor]:
-    """One for each objective that has labels enough."""
+    """Fit a model for each objective that has enough labels."""
     models = [situation.fitted] if situation.fitted else []
     for at in range(len(models), len(situation.objectives)):
         if can_fit(labels := situation.labels[:, at]):

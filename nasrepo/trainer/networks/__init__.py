@@ -50,7 +50,7 @@ def builder(space: Space) -> Callable[..., nn.Module]:
 
 @dataclass(frozen=True)
 class Design:
-    """All that makes a network of a spelling."""
+    """The space, input shape and settings with which a spelling is built into a network."""
 
     space: Space
     shape: Shape
@@ -102,7 +102,7 @@ class Design:
 
 
 class _MultiplyAdds(TorchFunctionMode):
-    """Of convolutions and linear layers. torch's own counter takes seconds to import."""
+    """Counts those of convolutions and linear layers. torch's counter takes seconds to import."""
 
     total = 0
 

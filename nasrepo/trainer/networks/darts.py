@@ -20,7 +20,7 @@ _LARGE_IMAGE = 96
 
 
 class Network(nn.Module):
-    """Images over 96 pixels get ImageNet's form: its stem, and by default its size."""
+    """DARTS's network. Images over 96 pixels get ImageNet's stem, and by default its size."""
 
     kind = "images"
 
@@ -149,7 +149,7 @@ def _operation(channels: int, reduces: bool, edge: Edge) -> nn.Module:
 
 
 def _auxiliary_head(channels: int, side: int, classes: int, large: bool) -> Rectified:
-    """The published pooling gives 2x2 at 32 and 224 pixels only."""
+    """The auxiliary classifier. Its pooling is adaptive except at the published sizes."""
     return Rectified(
         nn.AvgPool2d(5, side - 5) if side in (7, 8) else nn.AdaptiveAvgPool2d(2),
         *normalised(channels, 128),

@@ -10,7 +10,7 @@ SLOPE = 0.2
 
 
 class Norm(nn.BatchNorm1d):
-    """Over the last dimension."""
+    """Batch normalisation over the last dimension."""
 
     def forward(self, input: Tensor) -> Tensor:
         return super().forward(input.flatten(0, -2)).view(input.shape)

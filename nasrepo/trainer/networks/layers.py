@@ -14,7 +14,7 @@ class Rectified(nn.Sequential):
 def convolution(
     inputs: int, outputs: int, kernel: int = 1, stride: int = 1, dilation: int = 1, groups: int = 1
 ) -> nn.Conv2d:
-    """Without bias, and padded to keep the size."""
+    """A convolution without bias, padded to keep the size."""
     if kernel == 1 and stride > 1:
         return _Subsampling(inputs, outputs, stride)
     padding = dilation * (kernel // 2)

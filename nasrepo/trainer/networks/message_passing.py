@@ -24,11 +24,11 @@ class Neighbours(Protocol):
     def sum(self, messages: Tensor) -> Tensor: ...
 
     def max(self, messages: Tensor) -> Tensor:
-        """Zero for a node without neighbours."""
+        """The maximum of each node's messages; zero for a node without neighbours."""
 
 
 class Linked(Neighbours):
-    """Features are [node, channel]. The edges hold no loops."""
+    """Neighbours along a graph's edges, which have no loops. Features are [node, channel]."""
 
     def __init__(self, edges: Tensor, n_nodes: int) -> None:
         self.edges, self.n_nodes = edges, n_nodes
@@ -63,7 +63,10 @@ class Linked(Neighbours):
 
 
 class Nearest(Neighbours):
-    """Features are [cloud, point, channel]. `rows` counts through the points of all clouds."""
+    """Neighbours among a cloud's nearest points. Features are [cloud, point, channel].
+
+    `rows` numbers the points of all clouds together.
+    """
 
     def __init__(self, rows: Tensor, skipped: int = 1) -> None:
         self.all_rows, self.rows = rows, rows[:, :, skipped:]

@@ -16,7 +16,7 @@ from nasrepo.trainer.tasks import folders, graphs, images, meshes
 from nasrepo.trainer.tasks.data import UNLABELLED, Data, Examples, Part
 from nasrepo.trainer.tasks.files import OfficialFiles, located, md5
 
-_MOST_CLASSES = 100_000
+_MAX_CLASSES = 100_000
 IMAGENET = "imagenet"
 _IMAGENET_SHAPE, _IMAGENET_SIZES = Shape("images", 3, 1000), (1_281_167, 50_000)
 _HELD_BYTES = 4 << 30
@@ -151,7 +151,7 @@ TASKS = {
 
 @dataclass(frozen=True)
 class TaskData:
-    """The parts that a recipe uses."""
+    """The parts of a task's data that a recipe uses."""
 
     data: Data
     shape: Shape
@@ -164,13 +164,13 @@ def known_name(task: str) -> str:
 
 
 def tags(task: str) -> tuple[str, ...]:
-    """What a recipe's `task` may call it."""
+    """The names by which a recipe's `task` may refer to this task."""
     return (task,) if task in TASKS else (task, FOLDER)
 
 
 def shape_of(task: str, recipe: Recipe, classes: int | None = None) -> Shape:
-    """Without reading any data, so an image folder other than ImageNet needs its `classes`."""
-    require_between(1, _MOST_CLASSES, number_of_classes=classes)
+    """A task's input shape, without reading data. Other folders than ImageNet need `classes`."""
+    require_between(1, _MAX_CLASSES, number_of_classes=classes)
     if classes is None and task not in (*TASKS, IMAGENET):
         raise NotFoundError(f"{unknown('task', task, TASKS)} For an image folder, give `classes`.")
     shape = TASKS[task].shape if task in TASKS else _IMAGENET_SHAPE._replace(size=recipe.image_size)
@@ -225,7 +225,7 @@ def _size(part: Part) -> int:
 
 
 def _fault(part: Part, shape: Shape) -> str | None:
-    """A label out of range would stop a GPU with an error that names nothing."""
+    """What is wrong with the data, if anything. On a GPU, a bad label gives an obscure error."""
     if not _size(part):
         return "no examples"
     each = {"images": (shape.size, shape.size), "points": (shape.size,), "graphs": ()}[shape.kind]

@@ -12,7 +12,7 @@ from nasrepo.trainer.recipes import Recipe
 
 UNLABELLED = -100
 """The label of a node that belongs to another part. torch's losses pass over it."""
-_LEAST_TRAINED = 2
+_MIN_TRAINED = 2
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Data:
         train, valid = self.train, self.valid
         if valid is None and recipe.validation:
             valid, train = split(train, max(round(recipe.validation * len(train)), 1))
-        if min(len(train), recipe.max_trained or len(train)) < _LEAST_TRAINED:
+        if min(len(train), recipe.max_trained or len(train)) < _MIN_TRAINED:
             raise NasrepoError(f"The recipe {recipe.name} leaves under 2 examples to train on.")
         return Data(
             _at_most(train, recipe.max_trained),
@@ -75,7 +75,7 @@ class Data:
 
 
 def split(examples: Examples, count: int) -> tuple[Examples, Examples]:
-    """So many random examples, and the rest."""
+    """Split off so many random examples, and return them and the rest."""
     # Unlike the newer generators, this one is promised never to change.
     order = np.random.RandomState(0).permutation(len(examples))
     return examples[order[:count]], examples[order[count:]]

@@ -55,7 +55,7 @@ def located(source: OfficialFiles, root: Path, progress: Progress) -> Path:
 
 
 def _install(source: OfficialFiles, root: Path, progress: Progress) -> None:
-    """The folder takes its name only once it is complete."""
+    """Download and unpack a task's files. The folder gets its name only once it is complete."""
     paths = [_fetched(source, name, root, progress) for name in source.downloads]
     with tempfile.TemporaryDirectory(dir=root) as scratch:
         made = Path(scratch, "made")

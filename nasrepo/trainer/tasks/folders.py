@@ -17,7 +17,7 @@ from nasrepo.trainer.tasks.data import Data, Examples
 _SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".gif", ".ppm", ".pgm", ".tif", ".tiff", ".webp")
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP")
 _CENTRE = 224 / 256
-_LEAST_AREA, _WIDEST, _TRIES = 0.08, 4 / 3, 10
+_MIN_AREA, _WIDEST, _TRIES = 0.08, 4 / 3, 10
 _CHUNK = 1024
 
 
@@ -46,7 +46,7 @@ def listed_files(
 
 
 def listing_digest(folder: Path, data: Data) -> str:
-    """Of the files' names and sizes. Reading them all would take too long."""
+    """A digest of the files' names and sizes. Hashing their content would take too long."""
     found = sha256()
     for part in data.parts.values():
         assert isinstance(part, Examples)
@@ -100,7 +100,7 @@ def _rgb(image: Image.Image) -> Image.Image:
 
 def _random_part(width: int, height: int, seed: int) -> tuple[float, float, float, float] | None:
     for area, stretch, x, y in np.random.default_rng(seed).random((_TRIES, 4)).tolist():
-        side = (width * height * (_LEAST_AREA + (1 - _LEAST_AREA) * area)) ** 0.5
+        side = (width * height * (_MIN_AREA + (1 - _MIN_AREA) * area)) ** 0.5
         wide, tall = side * _WIDEST ** (stretch - 0.5), side * _WIDEST ** (0.5 - stretch)
         if wide <= width and tall <= height:
             return x * (width - wide), y * (height - tall), wide, tall

@@ -19,7 +19,7 @@ def ppi(folder: Path, progress: Progress) -> Data:
 
 
 def _tissues(folder: Path, part: str) -> list[Graph]:
-    """A part's files hold several graphs as one, and say which of them each node is in."""
+    """Split one part of PPI into its graphs, by the graph id that its files give each node."""
     arrays = []
     for name in ("feats", "labels", "graph_id"):
         with reading(folder / f"{part}_{name}.npy") as path:
@@ -66,7 +66,7 @@ def cora(folder: Path, progress: Progress) -> Data:
 
 
 def _simple(pairs: list[tuple[int, int]], n_nodes: int, directed: bool) -> Array:
-    """[2, edge], without loops and repeats."""
+    """The edges as a [2, edge] array, without loops and repeats."""
     edges = np.array(pairs, np.int64).reshape(-1, 2)
     if ((edges < 0) | (edges >= n_nodes)).any():
         raise ValueError(f"an edge names a node outside 0 to {n_nodes - 1:,}")

@@ -48,7 +48,7 @@ def fashion_mnist(folder: Path, progress: Progress) -> Data:
 
 
 def _cifar(path: Path, n_labels: int) -> Examples:
-    """CIFAR-100's records start with a coarse label, and then the fine one."""
+    """Read CIFAR's binary records. CIFAR-100's start with a coarse label, then the fine one."""
     with reading(path):
         content = np.fromfile(path, np.uint8)
         if len(content) % (n_labels + _CIFAR_PIXELS):

@@ -20,7 +20,7 @@ POINTS = 2048
 
 
 def modelnet(folder: Path, progress: Progress) -> Data:
-    """Sampling takes minutes, so the points are kept beside the meshes where that is allowed."""
+    """Read ModelNet as points. Sampling them takes minutes, so they are cached if possible."""
     classes = class_folders(folder)
     parts = {name: listed_files(folder, classes, (".off",), name) for name in ("train", "test")}
     kept = folder / f"points-{listing_digest(folder, Data(**parts))[:16]}.safetensors"
@@ -56,7 +56,7 @@ def triangles(path: Path) -> Array:
 
 
 def surface_points(faces: Array, rng: np.random.RandomState) -> Array:
-    """Uniform over the surface, then centred and scaled into the unit ball."""
+    """Sample points uniformly on the surface, centred and scaled into the unit ball."""
     sides = faces[:, 1:] - faces[:, :1]
     areas = np.linalg.norm(np.cross(sides[:, 0], sides[:, 1]), axis=1)
     if not 0 < areas.sum() < np.inf:

@@ -66,7 +66,7 @@ def _file(text: str) -> Sqlite:
 
 
 def _parsed(text: str) -> URL:
-    """The text may hold a password, so no message repeats it."""
+    """Parse a server's URL. It may hold a password, so no error message repeats it."""
     malformed = NasrepoError(f"The repository's URL is malformed. {_URL_FORM}")
     try:
         url = make_url(text)

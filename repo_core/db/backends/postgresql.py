@@ -37,7 +37,7 @@ class Postgresql:
         return False
 
     def check_vacant(self, connection: Connection) -> None:
-        """A repository may share its database with other tables, but not their names."""
+        """Refuse a database in which other tables have the names that a repository needs."""
         query = """SELECT relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
                    WHERE nspname = current_schema() AND relname = ANY (%(names)s) ORDER BY 1"""
         taken = connection.exec_driver_sql(query, {"names": list(PUBLIC_VIEWS)}).scalars().all()
@@ -92,7 +92,7 @@ class Postgresql:
         connection.exec_driver_sql("; ".join(steps))
 
     def back_up(self, label: str) -> None:
-        """A server's backups are its administrator's."""
+        """Do nothing, since backing up a server is its administrator's job."""
 
     def explain(self, error: Exception) -> BaseException:
         details = cast(psycopg.Error, error).diag

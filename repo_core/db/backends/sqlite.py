@@ -126,7 +126,7 @@ class Sqlite:
                 _raw(connection).execute(insert(rest), flat[whole * size :])
 
     def analyze(self, connection: Connection, tables: Sequence[str]) -> None:
-        """Every join follows a unique index, which SQLite finds without statistics."""
+        """Do nothing. Every join follows a unique index, which SQLite finds without statistics."""
 
     def back_up(self, label: str) -> Path:
         names = (f"{self.path.name}.{label}{f'.{n}' if n else ''}.bak" for n in count())
@@ -171,7 +171,7 @@ def _raw(connection: Connection) -> sqlite3.Connection:
 
 
 def _when_free(raw: sqlite3.Connection, statement: str, progress: Progress = silent) -> None:
-    """Wait for a lock in short spells, since SQLite's own waiting is deaf to Ctrl-C."""
+    """Wait for a lock in short tries, since Ctrl-C cannot interrupt SQLite's own waiting."""
     deadline = time.monotonic() + _PATIENCE_SECONDS
     raw.execute("PRAGMA busy_timeout = 250")
     while True:

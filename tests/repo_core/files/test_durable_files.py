@@ -9,7 +9,7 @@ import pytest
 
 from nasrepo import NasrepoError
 from nasrepo.repo_core.progress import silent
-from nasrepo.trainer.tasks.files import Source, located
+from nasrepo.trainer.tasks.files import OfficialFiles, located
 from tests.support.samples import synthetic_results
 
 
@@ -46,7 +46,7 @@ def unpack(*members):
             member.type, member.linkname, member.mode = kind, "..", 0o4777
             member.size = 2 if kind == tarfile.REGTYPE else 0
             archive.addfile(member, io.BytesIO(b"ok"))
-    return located(Source("task", "marker", "", {"task.tar.gz": None}), Path("data"), silent)
+    return located(OfficialFiles("task", "marker", "", {"task.tar.gz": None}), Path("data"), silent)
 
 
 def test_an_archive_unpacks_without_tarfiles_filters(monkeypatch):

@@ -156,7 +156,7 @@ def test_the_shortcut_equals_pooling_everything(repo, monkeypatch, most):
     asked = {"metric": "valid_accuracy", "max": {"params": most}}
     monkeypatch.setattr(leaderboard, "_FIRST_CANDIDATES", 10)
     quick = repo.top(3, **asked)
-    monkeypatch.setattr(leaderboard, "_MOST_CANDIDATES", 0)
+    monkeypatch.setattr(leaderboard, "_MAX_CANDIDATES", 0)
     assert quick.equals(repo.top(3, **asked))
 
 

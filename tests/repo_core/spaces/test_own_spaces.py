@@ -188,7 +188,7 @@ def test_limits_on_large_graphs(monkeypatch):
         nasrepo.key(rings(128), space)
     with pytest.raises(NasrepoError, match="4950 edges"):
         nasrepo.key(spell(np.triu(np.ones((100, 100)), 1), "a" * 98), space)
-    monkeypatch.setattr(identity, "SECONDS_A_GRAPH", 1e-6)
+    monkeypatch.setattr(identity, "SECONDS_PER_GRAPH", 1e-6)
     with pytest.raises(NasrepoError, match="no key within"):
         identity.identify(read_space(Path(space)), [rings(*[2] * 30, *[3] * 22)] * 20)
     skips = "+".join("|" + "".join(f"skip~{at}|" for at in range(node)) for node in range(1, 11))

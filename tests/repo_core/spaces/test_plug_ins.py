@@ -84,7 +84,8 @@ def test_a_passed_space_is_imported_fitted_and_searched(repo, kind):
     )
     assert found.value == pytest.approx(0.9)
     assert repo.verify().is_empty()
-    assert "attention" in repo.draw("conv>attention", space="branches")
+    repo.draw("conv>attention", "cell.svg", space="branches")
+    assert "attention" in Path("cell.svg").read_text()
 
 
 def test_without_its_class_a_repository_still_serves(repo, kind, forget, caplog):
