@@ -28,7 +28,9 @@ from nasrepo.commands.output import print_rows
 @click.option("--splits", default=10, show_default=True, help="Random splits.")
 @click.option("--split", metavar="FILE", help="Fixed splits in JSON, instead of random ones.")
 @seed_option
-@click.option("--also", metavar="DATASET", multiple=True, help="Labels that auto may lean on.")
+@click.option(
+    "--also", metavar="DATASET", multiple=True, help="Other labels that auto learns from too."
+)
 @click.option("--score-on", metavar="DATASET", help="Take the true values from this dataset.")
 @click.option(
     "--holdout",

@@ -12,7 +12,7 @@ from nasrepo.commands.options import given, model_option, prints_rows, repositor
 @click.option("--out", metavar="MODEL_FILE", required=True, help="Where to save the model.")
 @model_option
 @click.option(
-    "--also", metavar="DATASET", multiple=True, help="Lean on these labels too; repeatable."
+    "--also", metavar="DATASET", multiple=True, help="Learn from these labels too; repeatable."
 )
 @seed_option
 @prints_rows
