@@ -6,7 +6,10 @@ import pytest
 from click.testing import CliRunner
 
 import nasrepo
+from nasrepo import predictors
 from nasrepo.cli import main
+from nasrepo.repo_core.spaces import plug_ins
+from nasrepo.search import strategy_registry
 from tests.support import postgres
 from tests.support.samples import DATA, MAPS, synthetic_results
 
@@ -23,6 +26,20 @@ def own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("NASREPO_DB", raising=False)
     monkeypatch.setenv("NASREPO_CACHE", str(tmp_path / "cache"))
+
+
+@pytest.fixture(autouse=True)
+def forget_plug_ins():
+    """Runs after each test. Call it to become a program that has never seen a user's classes."""
+
+    def forget():
+        predictors._REGISTERED.clear()
+        strategy_registry._REGISTERED.clear()
+        plug_ins.REGISTERED.clear()
+        plug_ins._SUPPLIED.clear()
+
+    yield forget
+    forget()
 
 
 @pytest.fixture(scope="session")

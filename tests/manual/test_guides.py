@@ -9,7 +9,6 @@ import pytest
 from openpyxl import Workbook
 
 import nasrepo
-from nasrepo import predictors
 from tests.support.labs import SHARED
 from tests.support.pages import blocks, page, type_in
 from tests.support.samples import synthetic_results
@@ -62,9 +61,8 @@ def test_two_labs():
     assert pl.read_csv("published.csv").equals(published)
 
 
-def test_comparing_predictors(monkeypatch):
+def test_comparing_predictors():
     pytest.importorskip("torch")
-    monkeypatch.setattr(predictors, "_REGISTERED", {})
     text, names = page("guides/compare-predictors.md"), {}
     exec(*blocks(page("predictors.md", "Your own predictor"), "python"), names)
     nasrepo.register_model("edges", names["EdgeCount"])

@@ -15,11 +15,6 @@ from tests.support.samples import A_TWIN, A, B, C, cell, synthetic_results, writ
 WHERE = {"space": "nasbench201", "task": "t", "lab": "a"}
 
 
-@pytest.fixture(autouse=True)
-def own_registry(monkeypatch):
-    monkeypatch.setattr(strategy_registry, "_REGISTERED", {})
-
-
 @dataclass
 class Listed(nasrepo.Strategy):
     spellings: tuple = (B, C)

@@ -10,23 +10,10 @@ import pytest
 
 import nasrepo
 from nasrepo import MissingPackageError, NasrepoError, SpellingError
-from nasrepo.repo_core.spaces import plug_ins
 from tests.support.pages import blocks, page
 from tests.support.samples import MACRO, synthetic_results
 
 (SOURCE,) = blocks(page("spaces.md", "A space in Python"), "python")
-
-
-@pytest.fixture(autouse=True)
-def forget():
-    """Call it to become a program that has never seen the classes."""
-
-    def clear():
-        plug_ins.REGISTERED.clear()
-        plug_ins._SUPPLIED.clear()
-
-    yield clear
-    clear()
 
 
 @pytest.fixture
@@ -88,7 +75,7 @@ def test_a_passed_space_is_imported_fitted_and_searched(repo, kind):
     assert "attention" in Path("cell.svg").read_text()
 
 
-def test_without_its_class_a_repository_still_serves(repo, kind, forget, caplog):
+def test_without_its_class_a_repository_still_serves(repo, kind, forget_plug_ins, caplog):
     rows = results(kind)
     repo.import_table(rows, space=kind, lab="a", task="mine")
     repo.create_dataset("all", metric="valid_accuracy")
@@ -97,7 +84,7 @@ def test_without_its_class_a_repository_still_serves(repo, kind, forget, caplog)
     repo.fit("all", model="giaug-tree", out="all.model")
     repo.import_table(synthetic_results("nasbench201", 30), lab="b", task="cifar10")
     best = repo.top(3, space="branches")
-    forget()
+    forget_plug_ins()
 
     repo = nasrepo.open(repo.location)
     assert repo.top(3, space="branches").equals(best)
@@ -125,10 +112,10 @@ def test_without_its_class_a_repository_still_serves(repo, kind, forget, caplog)
     assert copy.top(3, space="branches").equals(best)
 
 
-def test_a_changed_class_is_refused(lite, kind, forget):
+def test_a_changed_class_is_refused(lite, kind, forget_plug_ins):
     rows = results(kind)
     lite.import_table(rows, space=kind, lab="a", task="mine")
-    forget()
+    forget_plug_ins()
     changed = type("Changed", (kind,), {"operations": ("pool", "conv", "attention")})
     with pytest.raises(NasrepoError, match="already defined otherwise"):
         lite.import_table(rows, space=changed, lab="b", task="mine")
