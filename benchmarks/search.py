@@ -3,13 +3,15 @@
 from collections.abc import Iterator
 
 import polars as pl
-from nasrepo.workflows.search_runs import prepare
 
 import nasrepo
 from benchmarks.measuring import DATA, MAPS, Figure, imported
+from nasrepo.repo_core.arguments import Names
+from nasrepo.repo_core.queries.selection import Selection
 from nasrepo.search.planning import dataset_plan
 from nasrepo.search.problem import Problem
 from nasrepo.search.request import Request
+from nasrepo.workflows.searching import prepare
 from tests.support.samples import MACRO
 
 SEEDS = 20
@@ -31,9 +33,10 @@ def benchmarks() -> nasrepo.Repository:
     return repo
 
 
-def problem(repo: nasrepo.Repository, name: str, **request: str) -> Problem:
-    dataset = repo.dataset(name)
-    return prepare(repo, dataset_plan(repo, Request(**request), dataset), dataset)
+def problem(repo: nasrepo.Repository, name: str, objective: Names = ()) -> Problem:
+    store, dataset = repo._store, repo.dataset(name)
+    request = Request(Selection(), objective, None, "bayes", None, None, also=(), seed=0)
+    return prepare(store, dataset_plan(store, request, dataset), dataset)
 
 
 def summary(best: pl.Series, regret: pl.Series) -> str:
