@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import shlex
@@ -14,6 +15,10 @@ from tests.support import postgres
 from tests.support.samples import DATA, MAPS, synthetic_results
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # the test workers share the cores
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every full collection walks through all that the tests import
 
 
 def missing(what):
