@@ -144,12 +144,14 @@ class Pool:
     ) -> Iterator[tuple[str, str]]:
         """Sample the space. If few samples meet the limits, also edit the closest misses."""
         seen: set[str] = set()
+        drawn: set[str] = set()  # a small space repeats its spellings, and reading them is slow
         closest: list[str] = []
         least, fruitless = np.inf, 0
         size = min(max(size, _LARGEST_ROUND // 4 if self.limits else 64), _LARGEST_ROUND)
         for batch in self.space.shuffled(rng, size):
             batch += [near for one in closest for near in self.space.neighbours(one, 32, rng)]
-            cells = self.admit(batch, taken)
+            cells = self.admit([each for each in batch if each not in drawn], taken)
+            drawn.update(batch)
             new = [
                 row for row in zip(cells.keys, cells.spellings, strict=True) if row[0] not in seen
             ]

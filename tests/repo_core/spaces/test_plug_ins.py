@@ -5,6 +5,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -73,6 +74,19 @@ def test_a_passed_space_is_imported_fitted_and_searched(repo, kind):
     assert repo.verify().is_empty()
     repo.draw("conv>attention", "cell.svg", space="branches")
     assert "attention" in Path("cell.svg").read_text()
+
+
+def test_a_small_space_is_exhausted_with_one_reading_of_each_spelling(kind):
+    read = []
+
+    class Counted(kind):
+        def diagram(self, spelling):
+            read.append(spelling)
+            return super().diagram(spelling)
+
+    drawn = list(nasrepo.Pool(Counted(), None).shuffled((), np.random.default_rng(0)))
+    assert len(drawn) == 27 * 28 // 2  # unordered pairs of the 27 chains
+    assert len(read) <= 27 * 27
 
 
 def test_without_its_class_a_repository_still_serves(repo, kind, forget_plug_ins, caplog):
