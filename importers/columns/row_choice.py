@@ -23,6 +23,8 @@ class RowChoice:
     units_line: int = 0
     summary_lines: set[int] = field(default_factory=set)
     """Filled as they are met."""
+    rows_seen: int = 0
+    """How many rows had any text, chosen or not, in the latest pass of `batches`."""
 
     def read_units(self, positions: Sequence[int]) -> dict[int, str]:
         """The text under these headers, if the first row has neither a cell nor a number."""
@@ -57,9 +59,11 @@ class RowChoice:
             pl.any_horizontal(pl.col(name) != "" for name in columns),
             *(text[at] == wanted for at, wanted in self.only.items()),
         ]
+        self.rows_seen = 0
         for batch in self.table.batches(
             {**columns, **tested, **(carried or {})}, progress, size, problems
         ):
+            self.rows_seen += len(batch)
             self.summary_lines.update(batch.filter(is_summary)["line"])
             yield batch.filter(~is_summary, *kept).drop(*tested)
 

@@ -1,7 +1,7 @@
 """The architectures that a model is asked to score, and the columns that the user keeps."""
 
 import os
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import polars as pl
@@ -14,8 +14,9 @@ from nasrepo.importers.problems import Problems, as_table_errors
 from nasrepo.importers.settings import read_settings
 from nasrepo.repo_core.arguments import Arch, arch_text, arch_texts, is_genotype
 from nasrepo.repo_core.graphs.identity import Architectures
-from nasrepo.repo_core.progress import Progress
+from nasrepo.repo_core.progress import Progress, note
 from nasrepo.repo_core.spaces import Space, Spaces
+from nasrepo.repo_core.wording import counted
 
 
 class ScoredTable:
@@ -33,7 +34,7 @@ class ScoredTable:
             table = space.parse([arch_text(table)]).spellings  # type: ignore[arg-type]
         if isinstance(table, pl.LazyFrame):
             table = table.collect()
-        elif hasattr(table, "to_list") or isinstance(table, list | tuple):
+        elif _is_list(table):
             # A gap stays a blank row, as in a file.
             texts = ["" if each is None else each for each in table]  # type: ignore[union-attr]
             table, keep = pl.DataFrame({"arch": arch_texts(texts)}, {"arch": pl.String}), False
@@ -48,13 +49,18 @@ class ScoredTable:
         """The kept columns of each batch of rows, if there are any, and its architectures."""
         carried = {f"kept{at}": at for at in range(len(self._header))}
         problems = Problems(self._layout.table.name)
+        scored = 0
         with as_table_errors():
             for batch, cells in identified(self._layout, problems, progress, carried):
+                scored += len(batch)
                 if self._frame is not None:
                     yield self._frame[batch["line"] - FIRST_ROW], cells
                 else:
                     texts = [batch[name].replace("", None) for name in carried]
                     yield pl.DataFrame(dict(zip(self._header, texts, strict=True))), cells
+        total = self._layout.rows.rows_seen if self._frame is None else len(self._frame)
+        if total > scored:
+            note(f"Left out {counted(total - scored, 'row')} without an architecture.")
 
     def no_rows(self) -> pl.DataFrame:
         """The kept columns, empty."""
@@ -78,6 +84,12 @@ def _is_one_architecture(space: Space, given: Any) -> bool:
         is_file = os.path.exists(given)  # noqa: PTH110 (Path.exists raises for a long spelling)
         return not is_file and any(each.recognises(given) for each in spaces)
     return is_genotype(given) or (hasattr(given, "spelling") and not hasattr(given, "columns"))
+
+
+def _is_list(given: Any) -> bool:
+    """Whether it is a list, set, array, series or generator, rather than a path or a table."""
+    is_table = isinstance(given, str | bytes | Mapping) or hasattr(given, "columns")
+    return isinstance(given, Iterable) and not is_table
 
 
 def _as_polars(frame: Any) -> pl.DataFrame:

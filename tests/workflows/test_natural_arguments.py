@@ -58,6 +58,11 @@ def test_one_spelling_is_scored_like_a_list_of_it(lite, mine, model):
         model.predict("missing.csv")
 
 
+@pytest.mark.parametrize("convert", [tuple, iter, np.array, pl.Series, pd.Series, pd.Index])
+def test_any_collection_of_spellings_is_scored(model, convert):
+    assert model.predict(convert([A, B])).equals(model.predict([A, B]))
+
+
 def test_a_genotype_stands_for_its_text(lite):
     rows = nasrepo.sample("darts", 20).with_columns(valid_accuracy=np.linspace(0.9, 0.95, 20))
     model = lite.fit(rows, model="giaug-tree:augment=false")
@@ -71,11 +76,12 @@ def test_a_genotype_stands_for_its_text(lite):
 
 
 @pytest.mark.parametrize("convert", [pl.DataFrame, pl.LazyFrame, pd.DataFrame])
-def test_a_frames_own_columns_stay_beside_their_scores(model, convert):
+def test_a_frames_own_columns_stay_beside_their_scores(model, convert, caplog):
     own = {"id": [1, 2, 3], "arch": [B, None, A], "score": [0.5, 0.25, 0.125]}
     rows = model.predict(convert(own), keep=True)
     assert rows.columns == [*own, "spelling", "key", "model_score", "uncertainty", "estimate"]
     assert rows["id", "score"].rows() == [(1, 0.5), (3, 0.125)]
+    assert "Left out 1 row without an architecture." in caplog.text
     assert rows["model_score"].to_list() == model.predict([B, A])["score"].to_list()
     assert model.predict(pl.DataFrame(own).clear(), keep=True).columns == rows.columns
 
@@ -83,6 +89,7 @@ def test_a_frames_own_columns_stay_beside_their_scores(model, convert):
 def test_a_files_own_columns_stay_as_text(model, bare_shell):
     Path("cells.csv").write_text(f"id,arch,id,\n007,{A},a,\n,,b,\ntotal,,,\n008,{B},,x\n")
     rows = bare_shell.rows("predict tree.model cells.csv --keep")
+    assert "Left out 2 rows" in bare_shell("predict tree.model cells.csv --keep").stderr
     assert list(rows[0]) == ["id", "arch", "id_3", "column_4", *ROW]
     assert [(row["id"], row["id_3"], row["key"]) for row in rows] == [
         ("007", "a", nasrepo.key(A)),
