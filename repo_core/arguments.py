@@ -25,9 +25,14 @@ def listed(value: Any) -> list[Any]:
     """The items of a keyword that takes nothing, one value or several."""
     if value is None:
         return []
+    return list(value) if is_several(value) else [value]
+
+
+def is_several(value: object) -> bool:
+    """Whether it is a list, set, array, series or generator, but no text, table or genotype."""
     is_one = isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable)
     is_table = hasattr(value, "columns")
-    return [value] if is_one or is_table or is_genotype(value) else list(value)
+    return not (is_one or is_table or is_genotype(value))
 
 
 def is_genotype(value: object) -> bool:

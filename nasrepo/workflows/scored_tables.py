@@ -1,7 +1,7 @@
 """The architectures that a model is asked to score, and the columns that the user keeps."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import polars as pl
@@ -12,7 +12,7 @@ from nasrepo.importers.formats.frame_table import FIRST_ROW, with_named_index
 from nasrepo.importers.formats.table import Source
 from nasrepo.importers.problems import Problems, as_table_errors
 from nasrepo.importers.settings import read_settings
-from nasrepo.repo_core.arguments import Arch, arch_text, arch_texts, is_genotype
+from nasrepo.repo_core.arguments import Arch, arch_text, arch_texts, is_genotype, is_several
 from nasrepo.repo_core.graphs.identity import Architectures
 from nasrepo.repo_core.progress import Progress, note
 from nasrepo.repo_core.spaces import Space, Spaces
@@ -34,7 +34,7 @@ class ScoredTable:
             table = space.parse([arch_text(table)]).spellings  # type: ignore[arg-type]
         if isinstance(table, pl.LazyFrame):
             table = table.collect()
-        elif _is_list(table):
+        elif is_several(table):
             # A gap stays a blank row, as in a file.
             texts = ["" if each is None else each for each in table]  # type: ignore[union-attr]
             table, keep = pl.DataFrame({"arch": arch_texts(texts)}, {"arch": pl.String}), False
@@ -84,12 +84,6 @@ def _is_one_architecture(space: Space, given: Any) -> bool:
         is_file = os.path.exists(given)  # noqa: PTH110 (Path.exists raises for a long spelling)
         return not is_file and any(each.recognises(given) for each in spaces)
     return is_genotype(given) or (hasattr(given, "spelling") and not hasattr(given, "columns"))
-
-
-def _is_list(given: Any) -> bool:
-    """Whether it is a list, set, array, series or generator, rather than a path or a table."""
-    is_table = isinstance(given, str | bytes | Mapping) or hasattr(given, "columns")
-    return isinstance(given, Iterable) and not is_table
 
 
 def _as_polars(frame: Any) -> pl.DataFrame:

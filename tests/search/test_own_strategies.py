@@ -47,10 +47,10 @@ def test_a_strategy_that_repeats_itself_cannot_hang_a_search(lite, caplog, monke
     assert "so random ones follow" in caplog.text
 
 
-def test_a_program_that_lacks_the_strategy_can_look_and_tell_but_not_ask(lite):
+def test_a_program_that_lacks_the_strategy_can_look_and_tell_but_not_ask(lite, forget_plug_ins):
     lite.create_search("s", strategy=Listed(), **WHERE)
     (spelling,) = lite.ask("s")["spelling"]
-    strategy_registry._REGISTERED.clear()
+    forget_plug_ins()
     assert lite.tell("s", {spelling: 0.8}).value == 0.8
     with pytest.raises(NotFoundError, match="no strategy 'Listed'"):
         lite.ask("s")
